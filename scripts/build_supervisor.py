@@ -1,0 +1,55 @@
+"""Compile the supervisor: as the package's build hook, or by hand after a change to its C."""
+
+import os
+import platform
+import shlex
+import subprocess
+import tempfile
+from pathlib import Path
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+ROOT = Path(__file__).resolve().parent.parent
+SOURCES = ROOT / "src/judgebox/sandbox/supervisor"
+EXECUTABLE = SOURCES / "judgebox-supervisor"
+FLAGS = ["-std=gnu11", "-D_GNU_SOURCE", "-O2", "-Wall", "-Wextra", "-fstack-protector-strong"]
+
+
+def compile_supervisor(output: Path, *flags: str, compiler: str = "") -> str:
+    """Build `output`, and return the compiler's complaint if that fails."""
+    command = shlex.split(compiler or os.environ.get("CC", "cc"))
+    sources = sorted(map(str, SOURCES.glob("*.c")))
+    try:
+        done = subprocess.run(
+            [*command, *FLAGS, *flags, "-o", str(output), *sources], capture_output=True, text=True
+        )
+    except FileNotFoundError:
+        return f"there is no C compiler named {command[0]}; install gcc or clang, or set CC"
+    return done.stderr if done.returncode else ""
+
+
+def build() -> None:
+    """Link statically where libc allows: that starts faster and runs on any distribution."""
+    if platform.system() != "Linux":
+        raise SystemExit("judgebox runs on Linux only; use a Linux machine, VM or container")
+    with tempfile.TemporaryDirectory(dir=SOURCES) as scratch:
+        output = Path(scratch, EXECUTABLE.name)
+        complaint = compile_supervisor(output, "-s", "-static") and compile_supervisor(output, "-s")
+        if complaint:
+            raise SystemExit(f"cannot build judgebox's supervisor: {complaint}")
+        output.chmod(0o755)
+        output.replace(EXECUTABLE)
+
+
+class SupervisorHook(BuildHookInterface):
+    """Puts the executable in a wheel that suits every Python 3 on this architecture."""
+
+    def initialize(self, version: str, build_data: dict) -> None:
+        build()
+        build_data["artifacts"].append(f"/{EXECUTABLE.relative_to(ROOT)}")
+        build_data["pure_python"] = False
+        build_data["tag"] = f"py3-none-linux_{platform.machine()}"
+
+
+if __name__ == "__main__":
+    build()

@@ -1,0 +1,1 @@
+"""Run untrusted code under exact limits, and judge it."""

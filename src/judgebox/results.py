@@ -1,0 +1,122 @@
+"""What a run and a judgement report. The names are the same in Python and in JSON."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from enum import StrEnum
+from typing import Any
+
+from judgebox.blobs import Blob
+from judgebox.limits import Limits
+
+
+class Status(StrEnum):
+    """How a run ended. The first limit that stopped it decides."""
+
+    OK = "ok"
+    NONZERO_EXIT = "nonzero_exit"
+    SIGNAL = "signal"
+    CPU_LIMIT = "cpu_limit"
+    WALL_LIMIT = "wall_limit"
+    MEMORY_LIMIT = "memory_limit"
+    OUTPUT_LIMIT = "output_limit"
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+class Verdict(StrEnum):
+    """What a test or a submission earned."""
+
+    AC = "AC"
+    WA = "WA"
+    TLE = "TLE"
+    MLE = "MLE"
+    OLE = "OLE"
+    RE = "RE"
+    CE = "CE"
+    JE = "JE"
+    """The judge's, the host's or the problem's fault."""
+    RAN = "RAN"
+    """Within the limits, on a problem that has no answers."""
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+_NOT_IN_JSON = {"files", "_stdout", "_stderr"}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class _Outcome:
+    """What a run and a test have in common."""
+
+    cause: str | None = None
+    exit_code: int | None = None
+    signal: str | None = None
+    stderr_truncated: bool = False
+    isolation: str
+    limiter: str
+    files: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+    _stdout: Blob = field(default_factory=Blob, repr=False)
+    _stderr: Blob = field(default_factory=Blob, repr=False)
+
+    @property
+    def stdout(self) -> bytes:
+        """What the program printed, up to the output limit."""
+        return self._stdout.read()
+
+    @property
+    def stderr(self) -> bytes:
+        """What the program wrote to stderr, up to the output limit."""
+        return self._stderr.read()
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the JSON form, which leaves out `stdout`, `stderr` and `files`."""
+        common = [each.name for each in fields(_Outcome)]
+        own = [each.name for each in fields(self) if each.name not in common]
+        return {name: getattr(self, name) for name in own + common if name not in _NOT_IN_JSON}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Run(_Outcome):
+    """One command and all its descendants, under one set of limits."""
+
+    status: Status
+    cpu_time: float
+    wall_time: float
+    peak_memory: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CaseResult(_Outcome):
+    """One test's verdict with the fields of its run, which are None where a JE left no run."""
+
+    name: str
+    verdict: Verdict
+    message: str = ""
+    status: Status | None = None
+    cpu_time: float | None = None
+    wall_time: float | None = None
+    peak_memory: int | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Judgement:
+    """A submission's verdict on a problem. `tests` holds those that were run, in order."""
+
+    verdict: Verdict
+    message: str = ""
+    score: float | None = None
+    tests_passed: int
+    tests_total: int
+    language: str
+    limits: Limits
+    compile_output: str = ""
+    tests: list[CaseResult] = field(default_factory=list)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the JSON form."""
+        return {each.name: getattr(self, each.name) for each in fields(self)} | {
+            "limits": asdict(self.limits),
+            "tests": [test.to_dict() for test in self.tests],
+        }

@@ -1,0 +1,1 @@
+"""Running one command confined and measured: the pool, isolations, limiters and supervisor."""

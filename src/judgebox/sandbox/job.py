@@ -1,0 +1,58 @@
+"""What to run, and what of the host it may see."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from judgebox.limits import Quota
+
+
+@dataclass(frozen=True, slots=True)
+class Share:
+    """A file or folder of the caller's, visible at its own absolute path."""
+
+    path: str
+    writable: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """What a run sees of the host besides the system's programs and libraries.
+
+    All paths are absolute. Runs with equal views share warm boxes.
+    """
+
+    toolchain: tuple[str, ...] = ()
+    """Read-only files and folders. Those that do not exist are passed over."""
+    shares: tuple[Share, ...] = ()
+    hidden: tuple[str, ...] = ()
+    """Kept out of sight even where they lie inside something visible: answers, above all."""
+
+
+@dataclass(frozen=True, slots=True)
+class Streams:
+    """Descriptors to use in place of captured streams: pipes that the caller owns and serves."""
+
+    stdin: int | None
+    stdout: int
+    stderr: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Job:
+    """One command. It starts in a fresh work folder, whose path differs between isolations."""
+
+    command: Sequence[str]
+    """A first word with no slash is looked up in the run's own PATH."""
+    quota: Quota
+    view: View = View()
+    files: Mapping[str, bytes | Path] = field(default_factory=dict)
+    """Put in the work folder, executable, outside the quota. A Path gives a read-only copy."""
+    stdin: bytes | Iterable[bytes] = b""
+    """Read once, before the run starts."""
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Added to PATH, HOME, TMPDIR, LANG and what keeps numeric libraries on one thread."""
+    cwd: str | None = None
+    collect: Sequence[str] = ()
+    """Globs (`*`, `?`, `[]`, `**`) for the work folder's regular files to return in `Run.files`."""
+    streams: Streams | None = None
