@@ -1,0 +1,81 @@
+"""Listing and reading files on disk."""
+
+import errno
+import os
+import stat
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from judgebox.errors import InputError
+from judgebox.files.entry import (
+    CHUNK,
+    Bounds,
+    Entry,
+    Tally,
+    changed,
+    is_junk,
+    label_of,
+    reading,
+    reopen,
+    require_regular,
+)
+
+
+def list_folder(path: Path, bounds: Bounds, *, follow_links: bool) -> dict[str, Entry]:
+    """Return the files below a folder by relative name. See `open_tree`."""
+    root = path.resolve()
+    tally = Tally(label_of(path), bounds)
+
+    def walk(prefix: str, trail: tuple[Path, ...]) -> Iterator[tuple[str, Entry]]:
+        with reading(label_of(path / prefix)), os.scandir(trail[-1]) as children:
+            for child in children:
+                if is_junk(child.name):
+                    continue
+                name = prefix + child.name
+                label = label_of(os.path.join(path, name))
+                real = trail[-1] / child.name
+                if child.is_symlink():
+                    real = _target(real, label, within=None if follow_links else root)
+                with reading(label):
+                    status = real.lstat()
+                if not stat.S_ISDIR(status.st_mode):
+                    tally.add(label, depth=len(trail) - 1, size=status.st_size)
+                    yield name, disk_entry(real, status, label)
+                elif any(folder.is_relative_to(real) for folder in trail):
+                    raise InputError(f"{label} links to a folder that holds it; remove the link")
+                else:
+                    tally.add(label, depth=len(trail) - 1)
+                    yield from walk(name + "/", (*trail, real))
+
+    return dict(walk("", (root,)))
+
+
+def _target(link: Path, label: str, *, within: Path | None) -> Path:
+    try:
+        target = Path(os.path.realpath(link, strict=True))
+    except (OSError, RecursionError) as error:
+        looped = not isinstance(error, OSError) or error.errno == errno.ELOOP
+        fault = "is part of a loop of links" if looped else "links to nothing that can be read"
+        raise InputError(f"{label} {fault}; remove the link or mend it") from None
+    if within and not target.is_relative_to(within):
+        raise InputError(f"{label} links outside its folder; replace the link with a copy")
+    return target
+
+
+def disk_entry(real: Path, status: os.stat_result, label: str) -> Entry:
+    """Return the entry of a readable regular file whose path holds no links."""
+    require_regular(status, label)
+    if not os.access(real, os.R_OK, effective_ids=True):
+        raise InputError(f"{label} cannot be read by this user; check its permissions")
+    return Entry(label, status.st_size, real, partial(_chunks, real, status, label))
+
+
+def _chunks(real: Path, status: os.stat_result, label: str) -> Iterator[bytes]:
+    with reopen(real, status, label) as file:
+        left = status.st_size
+        while chunk := file.read(min(left, CHUNK)):
+            left -= len(chunk)
+            yield chunk
+        if left or file.read(1):
+            raise changed(label)

@@ -1,0 +1,78 @@
+"""The one way to read a folder, a zip or a single file that someone else made."""
+
+import os
+import stat
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from judgebox.errors import InputError
+from judgebox.files.entry import Bounds, Entry, Tally, label_of, reading, reopen, require_regular
+from judgebox.files.folder import disk_entry, list_folder
+
+__all__ = ["Bounds", "Entry", "Tree", "file_entry", "is_tree", "open_tree"]
+
+_DEFAULT_BOUNDS = Bounds()
+_ZIP_STARTS = (b"PK\x03\x04", b"PK\x05\x06", b"PK\x07\x08")
+
+
+@dataclass(frozen=True, slots=True)
+class Tree:
+    """The files of a folder or a zip. It holds nothing open, so it needs no closing."""
+
+    label: str
+    """The path as it was given, for messages. Already printable."""
+    path: Path
+    """The real folder or zip, with links resolved."""
+    files: Mapping[str, Entry]
+    """By relative POSIX name, sorted, with no junk and without a zip's single wrapping folder."""
+
+
+def open_tree(path: Path, *, follow_links: bool = False, bounds: Bounds = _DEFAULT_BOUNDS) -> Tree:
+    """List a folder or a zip. Raises `InputError` for all that is unsafe, unreadable or too large.
+
+    A link may lead out of a folder only with `follow_links`, and never out of a zip.
+    """
+    status = _status(path)
+    if stat.S_ISDIR(status.st_mode):
+        files = list_folder(path, bounds, follow_links=follow_links)
+    elif _is_zip(path, status):
+        from judgebox.files.archive import list_zip
+
+        files = list_zip(path, status, bounds)
+    else:
+        raise InputError(
+            f"{label_of(path)} is neither a folder nor a zip; "
+            "give the folder that holds the files, after unpacking any other kind of archive"
+        )
+    return Tree(label_of(path), path.resolve(), dict(sorted(files.items())))
+
+
+def is_tree(path: Path) -> bool:
+    """Tell a folder or a zip from any other regular file. Raises `InputError` for the rest."""
+    status = _status(path)
+    return stat.S_ISDIR(status.st_mode) or _is_zip(path, status)
+
+
+def file_entry(path: Path, *, bounds: Bounds = _DEFAULT_BOUNDS) -> Entry:
+    """Return the entry of one regular file, or of a link to one. Raises `InputError` otherwise."""
+    status, label = _status(path), label_of(path)
+    entry = disk_entry(path.resolve(), status, label)
+    Tally(label, bounds).add(label, depth=0, size=entry.size)
+    return entry
+
+
+def _status(path: Path) -> os.stat_result:
+    try:
+        with reading(label_of(path)):
+            return path.stat()
+    except InputError:
+        raise
+    except ValueError:
+        raise InputError(f"{label_of(path)} holds a character that no path can; check it") from None
+
+
+def _is_zip(path: Path, status: os.stat_result) -> bool:
+    require_regular(status, label_of(path))
+    with reopen(path, status, label_of(path)) as file:
+        return file.read(4) in _ZIP_STARTS
