@@ -1,0 +1,78 @@
+"""A problem from a plain folder or zip of inputs and answers."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from judgebox.errors import InputError
+from judgebox.files.text import clean_text, printable
+from judgebox.files.tree import Entry, Tree, open_tree
+from judgebox.problems.pairing import Pair, pair_files
+from judgebox.problems.problem import Problem, Test
+
+_MAX_FILES_HIDDEN_SINGLY = 32
+_PACKAGES = {"problem.yaml": "data/", "problem.xml": "tests/"}
+
+
+def read_plain(path: Path, *, raw_input: bool) -> Problem:
+    """Return the tests of a folder or a zip, in natural order."""
+    tree = open_tree(path, follow_links=True)
+    _refuse_package(tree)
+    tests = [
+        Test(
+            printable(pair.name),
+            pair.input.chunks if raw_input else partial(_cleaned, pair.input),
+            partial(_cleaned, _sole_answer(pair)) if pair.answers else None,
+        )
+        for pair in pair_files(tree)
+    ]
+    return Problem(tests, paths=_paths(tree))
+
+
+def _refuse_package(tree: Tree) -> None:
+    """A package read as a plain folder would be judged without its checker and its limits."""
+    for manifest, folder in _PACKAGES.items():
+        if manifest in tree.files and any(name.startswith(folder) for name in tree.files):
+            raise InputError(
+                f"{tree.label} is a problem package, whose {manifest} is not read; "
+                f"give its {folder} folder, and state the limits and any tolerance yourself"
+            )
+
+
+def _cleaned(entry: Entry) -> Iterator[bytes]:
+    try:
+        yield from clean_text(entry.chunks())
+    except InputError as error:
+        if str(error).startswith(entry.label):
+            raise
+        raise InputError(f"{entry.label}: {error}") from None
+
+
+def _sole_answer(pair: Pair) -> Entry:
+    first, *others = pair.answers
+    for other in others:
+        if _digest(other) != _digest(first):
+            raise InputError(
+                f"{first.label} and {other.label} differ, and either could be the answer to "
+                f"{pair.input.label}; remove the wrong one"
+            )
+    return first
+
+
+def _digest(entry: Entry) -> bytes:
+    import hashlib
+
+    digest = hashlib.sha256()
+    for chunk in _cleaned(entry):
+        digest.update(chunk)
+    return digest.digest()
+
+
+def _paths(tree: Tree) -> tuple[str, ...]:
+    """Return the tree's own path, then the files outside that it links to, or their folders."""
+    targets = {entry.path for entry in tree.files.values() if entry.path}
+    outside = {path for path in targets if not path.is_relative_to(tree.path)}
+    if len(outside) > _MAX_FILES_HIDDEN_SINGLY:
+        folders = {path.parent for path in outside}
+        outside = {folder for folder in folders if folders.isdisjoint(folder.parents)}
+    return str(tree.path), *sorted(map(str, outside))

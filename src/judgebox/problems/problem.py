@@ -1,0 +1,57 @@
+"""A problem as every reader yields it, and the test case that a caller writes in Python."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from judgebox.errors import InputError
+from judgebox.limits import Limits
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Case:
+    """One test: the program's stdin and, unless it only has to run, the expected output.
+
+    Text is encoded as UTF-8 and otherwise used exactly as given. A case with no name is called by
+    its position, from 1. Raises `JudgeboxError` for a value of another type.
+    """
+
+    input: str | bytes = ""
+    answer: str | bytes | None = None
+    name: str | None = None
+
+    def __post_init__(self) -> None:
+        _require_data(self.input, "input")
+        if self.answer is not None:
+            _require_data(self.answer, "answer")
+        if self.name is not None and not (isinstance(self.name, str) and self.name):
+            raise InputError(f"a Case's name must be non-empty text or None, not {self.name!r}")
+
+
+def _require_data(value: object, what: str) -> None:
+    if not isinstance(value, str | bytes):
+        raise InputError(
+            f"a Case's {what} must be str or bytes, not {type(value).__name__}; "
+            "give the text itself, as a file would hold it"
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Test:
+    """One test. Each call of `input` or `answer` streams it anew, and may raise `InputError`."""
+
+    __test__ = False  # Tells pytest that this is no class of tests.
+
+    name: str
+    """Unique in its problem, and already printable."""
+    input: Callable[[], Iterable[bytes]]
+    answer: Callable[[], Iterable[bytes]] | None
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """At least one test, in the order of judging. Either all have an answer or none has."""
+
+    tests: Sequence[Test]
+    limits: Limits = field(default_factory=Limits)
+    paths: tuple[str, ...] = ()
+    """The real, absolute paths that hold the tests, which a sandbox must hide."""
