@@ -1,0 +1,107 @@
+"""Streams of whitespace-separated tokens, in constant memory however long a token or a gap is.
+
+All the work on single bytes is left to the methods of `bytes`, which is what makes it fast.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+from judgebox.units import KiB
+
+BLOCK = 64 * KiB
+"""The most bytes handled at once, and the longest token that `batches` yields as it is."""
+
+_TO_SPACES = bytes.maketrans(b"\t\n\v\f\r", b"     ")
+_Run = TypeVar("_Run", bytes, list[bytes])
+
+
+def blocks(chunks: Iterable[bytes], start: int = 0) -> Iterator[bytes]:
+    """Yield the bytes from `start` on, in pieces of 1 to `BLOCK` bytes."""
+    for chunk in chunks:
+        for offset in range(start, len(chunk), BLOCK):
+            yield chunk[offset : offset + BLOCK]
+        start = max(0, start - len(chunk))
+
+
+def aligned(left: Iterable[_Run], right: Iterable[_Run]) -> Iterator[tuple[_Run, _Run]]:
+    """Yield stretches of equal length. If one side ends first, its last stretch is empty."""
+    lefts, rights = filter(None, left), filter(None, right)
+    a, b = next(lefts, None), next(rights, None)
+    while a and b:
+        size = min(len(a), len(b))
+        yield a[:size], b[:size]
+        a, b = a[size:] or next(lefts, None), b[size:] or next(rights, None)
+    if a:
+        yield a, a[:0]
+    elif b:
+        yield b[:0], b
+
+
+def common_length(a: bytes, b: bytes) -> int:
+    """Return the length of the longest prefix that the two share."""
+    low, high = 0, min(len(a), len(b))
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if a[low:middle] == b[low:middle] else (low, middle - 1)
+    return low
+
+
+def after_last_gap(data: bytes) -> int:
+    """Return the offset just past the last whitespace, or 0 if there is none."""
+    return max(map(data.rfind, b" \t\n\v\f\r")) + 1
+
+
+def squeezed(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """Yield the same tokens with exactly one space after each, and no other whitespace."""
+    in_token = False
+    for piece in pieces:
+        piece = piece.translate(_TO_SPACES)
+        while len(shorter := piece.replace(b"  ", b" ")) < len(piece):
+            piece = shorter
+        if piece := piece if in_token else piece.removeprefix(b" "):
+            in_token = not piece.endswith(b" ")
+            yield piece
+    if in_token:
+        yield b" "
+
+
+def batches(pieces: Iterable[bytes]) -> Iterator[list[bytes]]:
+    """Yield the tokens in lists. One longer than `BLOCK` is replaced by its digest."""
+    import hashlib
+
+    partial, digest = b"", None
+    for piece in squeezed(pieces):
+        end_of_first, *tokens = piece.split(b" ")
+        partial += end_of_first
+        if digest or len(partial) > BLOCK:
+            digest = digest or hashlib.sha256()
+            digest.update(partial)
+            partial = b""
+        if tokens:
+            # No real token holds a space, so none can pass for a digest.
+            yield [b"sha256 " + digest.digest() if digest else partial, *tokens[:-1]]
+            partial, digest = tokens[-1], None
+
+
+def locate(pieces: Iterable[bytes], index: int) -> int | None:
+    """Return the offset at which the token with this index starts, if there is one."""
+    offset, in_token = 0, False
+    for piece in pieces:
+        spaced = piece.translate(_TO_SPACES)
+        fresh = spaced.partition(b" ")[2] if in_token else spaced
+        count = len(fresh.split())
+        if index < count:
+            return offset + len(piece) - len(fresh.split(maxsplit=index)[-1])
+        index -= count
+        offset += len(piece)
+        in_token = not spaced.endswith(b" ")
+    return None
+
+
+def first_token(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """Yield the bytes up to the first whitespace."""
+    for piece in pieces:
+        token, gap, _ = piece.translate(_TO_SPACES).partition(b" ")
+        yield token
+        if gap:
+            return
