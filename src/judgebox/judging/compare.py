@@ -1,7 +1,8 @@
 """Comparing an output with its answer, token by token.
 
 Each step streams both sides again rather than remember them: first as plain bytes, which settles
-identical files; then as tokens, from where the bytes part; and last to describe a difference.
+identical files; then as tokens, from where the bytes part; then as numbers, if there is a
+tolerance; and last to describe a difference.
 """
 
 from collections import deque
@@ -32,14 +33,13 @@ def first_difference(
     start = _start_of_unequal_bytes(tokens.blocks(output()), tokens.blocks(answer()))
     if start is None:
         return None
-    got, expected = tokens.blocks(output(), start), tokens.blocks(answer(), start)
-    if tolerance is None:
-        index = _first_unequal_token(got, expected)
-    else:
+    index = _first_unequal_token(tokens.blocks(output(), start), tokens.blocks(answer(), start))
+    if index is not None and tolerance is not None:
+        got, expected = tokens.blocks(output(), start), tokens.blocks(answer(), start)
         index = _first_distant_token(got, expected, tolerance)
     if index is None:
         return None
-    deque(expected, maxlen=0)  # A damaged answer may raise only at its end, and earns no WA.
+    deque(answer(), maxlen=0)  # A damaged answer may raise only at its end, and earns no WA.
     return _describe(_find(output, start, index), _find(answer, start, index))
 
 

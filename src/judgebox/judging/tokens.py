@@ -4,6 +4,7 @@ All the work on single bytes is left to the methods of `bytes`, which is what ma
 """
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import TypeVar
 
 from judgebox.units import KiB
@@ -55,7 +56,7 @@ def squeezed(pieces: Iterable[bytes]) -> Iterator[bytes]:
     """Yield the same tokens with exactly one space after each, and no other whitespace."""
     in_token = False
     for piece in pieces:
-        piece = piece.translate(_TO_SPACES)
+        piece = b" " if piece.isspace() else piece.translate(_TO_SPACES)
         while len(shorter := piece.replace(b"  ", b" ")) < len(piece):
             piece = shorter
         if piece := piece if in_token else piece.removeprefix(b" "):
@@ -70,17 +71,20 @@ def batches(pieces: Iterable[bytes]) -> Iterator[list[bytes]]:
     import hashlib
 
     partial, digest = b"", None
-    for piece in squeezed(pieces):
-        end_of_first, *tokens = piece.split(b" ")
-        partial += end_of_first
+    for piece in chain(pieces, [b" "]):
+        tokens = piece.split()
+        if not piece[:1].isspace():
+            partial += tokens.pop(0)
         if digest or len(partial) > BLOCK:
             digest = digest or hashlib.sha256()
             digest.update(partial)
             partial = b""
-        if tokens:
+        if after_last_gap(piece):
             # No real token holds a space, so none can pass for a digest.
-            yield [b"sha256 " + digest.digest() if digest else partial, *tokens[:-1]]
-            partial, digest = tokens[-1], None
+            if first := b"sha256 " + digest.digest() if digest else partial:
+                tokens.insert(0, first)
+            partial, digest = b"" if piece[-1:].isspace() else tokens.pop(), None
+            yield tokens
 
 
 def locate(pieces: Iterable[bytes], index: int) -> int | None:

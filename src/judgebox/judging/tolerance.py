@@ -33,9 +33,10 @@ def check_tolerance(tolerance: float | None) -> None:
 def first_beyond(got: list[bytes], expected: list[bytes], tolerance: float) -> int | None:
     """Return the index of the first pair that is neither equal nor within the tolerance."""
     unequal = list(map(ne, got, expected))
-    xs, ys = list(compress(got, unequal)), list(compress(expected, unequal))
-    for index in _doubtful(xs, ys, tolerance):
-        if not _within(xs[index], ys[index], tolerance):
+    if not all(unequal):
+        got, expected = list(compress(got, unequal)), list(compress(expected, unequal))
+    for index in _doubtful(got, expected, tolerance):
+        if not _within(got[index], expected[index], tolerance):
             return list(compress(count(), unequal))[index]
     return None
 
@@ -49,7 +50,7 @@ def _doubtful(got: list[bytes], expected: list[bytes], tolerance: float) -> Iter
         return [
             index
             for index, x, y in zip(count(), map(float, got), map(float, expected))
-            if not (-safe < x - y < safe or abs(x - y) < safe * abs(y))
+            if not (abs(x - y) < safe or abs(x - y) < safe * abs(y))
         ]
     except ValueError:
         return range(len(got))

@@ -131,14 +131,15 @@ def _read_names(tree: Tree) -> tuple[Markers, dict[str, list[Reading]]]:
 def _likeliest(
     options: dict[str, list[Reading]], markers: Markers
 ) -> Iterator[tuple[str, Reading | None]]:
-    """Choose for each file a reading that gives it a partner, else one of its own name."""
+    """Choose for each file a reading that gives it a partner, else the plainest of its own name."""
     roles = defaultdict(set)
     for reading in chain.from_iterable(options.values()):
         roles[naming.without_marker_folders(reading.key, markers)].add(reading.role)
 
-    def rank(reading: Reading) -> tuple[bool, bool]:
-        alone = len(roles[naming.without_marker_folders(reading.key, markers)]) == 1
-        return alone, alone and reading.place is Place.FOLDER
+    def rank(reading: Reading) -> tuple[bool, ...]:
+        if len(roles[naming.without_marker_folders(reading.key, markers)]) > 1:
+            return ()
+        return reading.marker in naming.VAGUE_MARKERS, reading.place is Place.FOLDER
 
     for name, readings in options.items():
         yield name, min(readings, key=rank, default=None)
