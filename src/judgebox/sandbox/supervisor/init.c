@@ -1,0 +1,102 @@
+/* A run's init: the ancestor of all its processes, so that none escapes being reaped or killed.
+ *
+ * It reports twice: `status` when the program ends, `done` when no process is left. Both go in
+ * one message when the program was the last. Any message to it, or the loss of its channel,
+ * orders the kill.
+ *
+ * The program may have the same uid. It still cannot touch init, which is not dumpable, keeps
+ * its capabilities, and as PID 1 without handlers ignores signals from inside its namespace.
+ */
+#include "supervisor.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+/* Reaps what has ended. Returns whether any process is left. */
+static bool reap(pid_t program, Message *report, int flags) {
+    int status;
+    pid_t child;
+    for (; (child = waitpid(-1, &status, __WALL | flags)) > 0; flags = WNOHANG)
+        if (child == program && !field(report, "status"))
+            put_number(report, "status", status);
+    return child == 0;
+}
+
+/* Without a PID namespace, each round kills one generation; its orphans come to init. */
+static void kill_all(pid_t program) {
+    if (getpid() == 1) {
+        kill(-1, SIGKILL);
+        return;
+    }
+    kill(-program, SIGKILL);
+    char *end;
+    const char *children = read_file(proc, "thread-self/children");
+    for (pid_t child; (child = strtol(children, &end, 10)) > 0 && *end == ' '; children = end)
+        kill(child, SIGKILL);
+}
+
+static void report_usage(Message *report) {
+    struct rusage usage;
+    getrusage(RUSAGE_CHILDREN, &usage);
+    put(report, "done", "");
+    put_number(report, "reaped_cpu",
+               (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND +
+                   (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000);
+    put_number(report, "max_rss", usage.ru_maxrss * 1024);
+    put_number(report, "faulted", (usage.ru_minflt + usage.ru_majflt) * getpagesize());
+    put_number(report, "disk_io", (usage.ru_inblock + usage.ru_oublock) * 512);
+}
+
+static _Noreturn void reap_until_done(pid_t program, int channel, int endings) {
+    Message *report = new_message();
+    struct pollfd events[] = {{.fd = channel, .events = POLLIN}, {.fd = endings, .events = POLLIN}};
+    bool alive, told = false;
+    while ((alive = reap(program, report, WNOHANG)) && !events[0].revents) {
+        if (!told && field(report, "status"))
+            told = send_message(channel, report);
+        struct signalfd_siginfo ignored;
+        if (poll(events, 2, -1) > 0 && events[1].revents)
+            CHECK(read(endings, &ignored, sizeof ignored), "wait for the program");
+    }
+    while (alive) {
+        kill_all(program);
+        alive = reap(program, report, 0);
+    }
+    report_usage(report);
+    send_message(channel, report);
+    /* Exiting frees the namespaces, which is slow: leave the core to the result until told. */
+    events[0].events = 0;
+    poll(events, 1, -1);
+    _exit(0);
+}
+
+void init_main(const Message *plan, const Cgroup *cgroup, Ends ends) {
+    on_failure = NULL;
+    failure_channel = ends.program;
+    CHECK(prctl(PR_SET_CHILD_SUBREAPER, 1), "become the run's reaper");
+    run_steps(plan);
+    CHECK(prctl(PR_SET_DUMPABLE, 0), "protect the run's init");
+
+    sigset_t child_ended;
+    sigemptyset(&child_ended);
+    sigaddset(&child_ended, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &child_ended, NULL);
+    int endings = signalfd(-1, &child_ended, SFD_CLOEXEC);
+    CHECK(endings, "watch for the program's end");
+
+    bool joined;
+    pid_t program = cgroup_fork(cgroup, &joined);
+    CHECK(program, "fork the program");
+    if (!program) {
+        if (!joined)
+            cgroup_join(cgroup);
+        program_main(plan, ends);
+    }
+    failure_channel = ends.init;
+    close_all_but((int[]){ends.init, endings, proc}, 3);
+    reap_until_done(program, ends.init, endings);
+}

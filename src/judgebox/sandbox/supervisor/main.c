@@ -1,0 +1,126 @@
+/* The launcher, and the supervisor's loop over its caller's requests. */
+#include "supervisor.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#define CONTROL_FD 3
+
+static Run run;
+
+static void tear_down(void) {
+    run_tear_down(&run);
+}
+
+/* Undoes the caller's signal settings, which exec keeps, and blocks the signals that end a box. */
+static int take_signals(void) {
+    for (int each = 1; each < NSIG; each++)
+        signal(each, SIG_DFL);
+    sigset_t ending, blocked;
+    sigemptyset(&ending);
+    sigaddset(&ending, SIGTERM);
+    sigaddset(&ending, SIGINT);
+    sigaddset(&ending, SIGHUP);
+    blocked = ending;
+    sigaddset(&blocked, SIGPIPE);
+    sigaddset(&blocked, SIGXFSZ);
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
+    int fd = signalfd(-1, &ending, SFD_CLOEXEC);
+    CHECK(fd, "watch for signals");
+    return fd;
+}
+
+/* Returns in a child that is PID 1 of the new namespaces: when it dies, so does every run. */
+static void enter_namespaces(const Message *box) {
+    int mapped[2];
+    CHECK(pipe2(mapped, O_CLOEXEC), "make a pipe");
+    pid_t child = fork_with(number(box, "namespaces"));
+    CHECK(child, "create namespaces");
+    if (child) {
+        if (field(box, "uid_map"))
+            map_ids(child, field(box, "uid_map"), field(box, "gid_map"));
+        CHECK(write(mapped[1], "", 1), "start the supervisor");
+        close_all_but(NULL, 0);
+        waitpid(child, NULL, 0);
+        _exit(0);
+    }
+    char byte;
+    close(mapped[1]);
+    if (read(mapped[0], &byte, 1) != 1)
+        _exit(125);
+    close(mapped[0]);
+}
+
+/* A short time slice wakes the supervisor promptly on a busy core (Linux 6.12; else no effect). */
+static void ask_for_short_slices(void) {
+    enum { RESET_ON_FORK = 1 };
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attributes = {0};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) || attributes.policy)
+        return;
+    attributes.flags = RESET_ON_FORK;
+    attributes.runtime = MS / 10;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+static bool next_request(const int lifelines[LIFELINES], Message *request) {
+    struct pollfd events[LIFELINES];
+    for (int i = 0; i < LIFELINES; i++)
+        events[i] = (struct pollfd){.fd = lifelines[i], .events = POLLIN};
+    while (poll(events, LIFELINES, -1) < 0)
+        if (errno != EINTR)
+            fail("wait for a request");
+    return !events[CALLER].revents && !events[SIGNALS].revents &&
+           receive_message(lifelines[CONTROL], request);
+}
+
+static void serve(const int lifelines[LIFELINES]) {
+    static Message request, reply;
+    while (next_request(lifelines, &request)) {
+        reply.size = reply.fd_count = 0;
+        if (field(&request, "prepare")) {
+            run_tear_down(&run);
+            close_fds(&run.plan);
+            memcpy(&run.plan, &request, request.text + request.size - (char *)&request);
+            run_prepare(&run, &reply);
+        } else {
+            if (!watch(&run, &request, lifelines, &reply))
+                return;
+            close_fds(&request);
+        }
+        if (!send_message(lifelines[CONTROL], &reply))
+            return;
+    }
+}
+
+int main(void) {
+    failure_channel = CONTROL_FD;
+    close_all_but(&failure_channel, 1);
+    int signals = take_signals();
+    umask(022);
+    if (!receive_message(CONTROL_FD, &run.box))
+        fail("receive a box on descriptor 3; judgebox starts this program, users need not");
+    CHECK(chdir("/"), "leave the caller's folder");
+
+    Message *reply = new_message();
+    put(reply, "box", "");
+    if (number(&run.box, "namespaces")) {
+        enter_namespaces(&run.box);
+        build_root(&run.box, reply);
+    }
+    ask_for_short_slices();
+    run_open(&run);
+    on_failure = tear_down;
+    if (send_message(CONTROL_FD, reply))
+        serve((int[]){CONTROL_FD, fd_named(&run.box, "caller"), signals});
+    tear_down();
+    return 0;
+}

@@ -1,0 +1,119 @@
+/* The process that becomes the program: it gives up everything, then waits for its command. */
+#include "supervisor.h"
+
+#include <grp.h>
+#include <linux/capability.h>
+#include <linux/filter.h>
+#include <linux/perf_event.h>
+#include <linux/seccomp.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+/* Returns a counter of the CPU time of this process and of all its future descendants, or -1. */
+int open_task_clock(void) {
+    struct perf_event_attr clock = {.type = PERF_TYPE_SOFTWARE,
+                                    .size = PERF_ATTR_SIZE_VER1,
+                                    .config = PERF_COUNT_SW_TASK_CLOCK,
+                                    .inherit = 1,
+                                    .exclude_kernel = 1};
+    return syscall(SYS_perf_event_open, &clock, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static void set_limits(const Message *plan) {
+    EACH (resource, plan, "rlimit") {
+        struct rlimit limit;
+        CHECK(getrlimit(atoi(resource), &limit), "read resource limit %s", resource);
+        limit.rlim_max = LEAST(limit.rlim_max, strtoull(argument(resource, 1), NULL, 10));
+        limit.rlim_cur = limit.rlim_max;
+        CHECK(setrlimit(atoi(resource), &limit), "set resource limit %s", resource);
+    }
+    if (field(plan, "core")) {
+        cpu_set_t cores[8] = {0};
+        EACH (core, plan, "core")
+            CPU_SET_S(atoi(core), sizeof cores, cores);
+        CHECK(sched_setaffinity(0, sizeof cores, cores), "pin the run to its cores");
+    }
+    if (field(plan, "small_pages"))
+        prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+}
+
+static void drop_privileges(const Message *plan) {
+    /* Fails only with no privilege to begin with; no_new_privs then keeps it so. */
+    for (int capability = 0; prctl(PR_CAPBSET_DROP, capability) == 0;)
+        capability++;
+    if (field(plan, "uid")) {
+        uid_t uid = number(plan, "uid");
+        gid_t gid = number(plan, "gid");
+        CHECK(setgroups(0, NULL), "drop the caller's groups");
+        CHECK(setresgid(gid, gid, gid), "become group %d", gid);
+        CHECK(setresuid(uid, uid, uid), "become user %d", uid);
+    }
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct none[2] = {0};
+    CHECK(syscall(SYS_capset, &header, none), "drop capabilities");
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "forbid new privileges");
+}
+
+/* The filter comes as hexadecimal text. */
+static void load_filter(const char *hex) {
+    size_t size = strlen(hex) / 2;
+    unsigned char *bytes = malloc(size);
+    if (!bytes)
+        fail("allocate memory");
+    for (size_t i = 0; i < 2 * size; i++) {
+        int digit = hex[i] <= '9' ? hex[i] - '0' : hex[i] - 'a' + 10;
+        bytes[i / 2] = i % 2 ? bytes[i / 2] | digit : digit << 4;
+    }
+    struct sock_fprog filter = {size / sizeof(struct sock_filter), (struct sock_filter *)bytes};
+    /* Without SPEC_ALLOW, kernels before 5.16 slow every filtered program down. */
+    CHECK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &filter),
+          "load the seccomp filter");
+    free(bytes);
+}
+
+static _Noreturn void execute(const Message *start) {
+    CHECK(dup2(fd_named(start, "stdin"), STDIN_FILENO), "connect stdin");
+    const char *cwd = field(start, "cwd");
+    if (cwd)
+        CHECK(chdir(cwd), "cwd");
+    environ = field_list(start, "env");
+    char **command = field_list(start, "arg");
+    execvp(command[0], command);
+    fail("exec");
+}
+
+void program_main(const Message *plan, Ends ends) {
+    /* When the host is short of memory, runs go first. */
+    prctl(PR_SET_DUMPABLE, 1);
+    write_file(proc, "self/oom_score_adj", "1000");
+    CHECK(setsid(), "start a session");
+    CHECK(chdir(field(plan, "work")), "enter the work folder");
+    CHECK(dup2(ends.out, STDOUT_FILENO), "connect stdout");
+    CHECK(dup2(ends.err, STDERR_FILENO), "connect stderr");
+    close_all_but(&ends.program, 1);
+
+    Message *ready = new_message();
+    put_fd(ready, "work", open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    if (field(plan, "task_clock"))
+        put_fd(ready, "task_clock", open_task_clock());
+
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    signal(SIGXFSZ, SIG_IGN); /* a write past the disk limit fails, as on a full disk */
+    set_limits(plan);
+    if (field(plan, "seccomp")) {
+        drop_privileges(plan);
+        load_filter(field(plan, "seccomp"));
+    }
+
+    static Message start;
+    if (!send_message(ends.program, ready))
+        _exit(125);
+    close_fds(ready);
+    if (!receive_message(ends.program, &start))
+        _exit(125);
+    execute(&start);
+}

@@ -1,0 +1,72 @@
+/* Lists the threads of a run, by walking /proc down from its init. */
+#include "supervisor.h"
+
+#include <dirent.h>
+
+int proc = -1;
+static int load_average = -1;
+
+void tree_open(void) {
+    proc = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    CHECK(proc, "open /proc");
+    load_average = openat(proc, "loadavg", O_RDONLY | O_CLOEXEC);
+}
+
+static void add_threads(Tree *tree, pid_t process, pid_t parent) {
+    char name[32];
+    snprintf(name, sizeof name, "%d/task", process);
+    int fd = openat(proc, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *tasks = fd < 0 ? NULL : fdopendir(fd);
+    if (!tasks) {
+        close_fd(&fd);
+        return;
+    }
+    for (struct dirent *entry; (entry = readdir(tasks));)
+        if (entry->d_name[0] != '.') {
+            tree->threads = grown(tree->threads, tree->count, sizeof(Thread));
+            tree->threads[tree->count++] = (Thread){process, parent, atoi(entry->d_name)};
+        }
+    closedir(tasks);
+}
+
+/* A process that gets a new parent during the walk can be met twice. */
+static bool is_listed(const Tree *tree, pid_t process) {
+    for (size_t i = 0; i < tree->count; i++)
+        if (tree->threads[i].process == process)
+            return true;
+    return false;
+}
+
+static void add_children(Tree *tree, Thread parent) {
+    char name[64];
+    snprintf(name, sizeof name, "%d/task/%d/children", parent.process, parent.id);
+    int fd = openat(proc, name, O_RDONLY | O_CLOEXEC);
+    FILE *children = fd < 0 ? NULL : fdopen(fd, "r");
+    if (!children) {
+        close_fd(&fd);
+        return;
+    }
+    for (pid_t child; fscanf(children, "%d", &child) == 1;)
+        if (!is_listed(tree, child))
+            add_threads(tree, child, parent.process);
+    fclose(children);
+}
+
+static pid_t last_pid(void) {
+    const char *last = strrchr(read_text(load_average), ' ');
+    return last ? atoi(last) : 0;
+}
+
+void tree_scan(Tree *tree) {
+    tree->last_pid = last_pid();
+    tree->count = 0;
+    add_children(tree, (Thread){.process = tree->root, .id = tree->root});
+    for (size_t i = 0; i < tree->count; i++)
+        add_children(tree, tree->threads[i]);
+}
+
+/* Nothing can have joined the tree unless the kernel has given out a new id. */
+void tree_scan_if_grown(Tree *tree) {
+    if (!tree->last_pid || tree->last_pid != last_pid())
+        tree_scan(tree);
+}

@@ -1,0 +1,278 @@
+/* The wait loop: starts a prepared run, sleeps until a limit could have been reached, and looks.
+ *
+ * It reports measurements and why it stopped the run, if it did. The caller turns them into a
+ * status.
+ */
+#include "supervisor.h"
+
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/statfs.h>
+#include <time.h>
+
+#define TICK (50 * MS)
+#define OVERSHOOT (24 * MIB) /* how far past its limit polled memory may grow... */
+#define GROWTH 8             /* ...at this many bytes a nanosecond */
+
+enum { INIT = LIFELINES, OUT, ERR, OOM, EVENTS };
+
+typedef struct {
+    Run *run;
+    int64_t cpu_limit, wall_limit, backstop, cores;
+    int64_t started, started_epoch, cpu_before, files_before;
+    int64_t cpu, wall, credit; /* as last read; frozen once the run is stopping */
+    int64_t last_tick, next_cpu, next_memory, next_disk;
+    const char *stop;
+    bool stopping, done;
+    Relay out, err;
+    Tree tree;
+    Ledger processes, threads;
+    Gauge memory;
+    Message *report; /* from init */
+} Watch;
+
+static int64_t task_clock(const Run *run) {
+    int64_t count;
+    return run->task_clock >= 0 && read(run->task_clock, &count, sizeof count) > 0 ? count : 0;
+}
+
+static void read_cpu(Watch *w) {
+    const Run *run = w->run;
+    int64_t cpu;
+    if (run->cgroup.cpu_usage >= 0) {
+        cpu = cgroup_cpu(&run->cgroup) - w->cpu_before;
+    } else {
+        if (!w->done)
+            tree_scan_if_grown(&w->tree);
+        cpu = w->done ? number(w->report, "reaped_cpu") : tree_cpu(&w->tree, &w->processes);
+        /* The task clock misses no child, but runs on while a hypervisor has taken the core
+         * away. It counts only when the other figure has clearly missed something. */
+        int64_t clocked = task_clock(run);
+        if (clocked > cpu + cpu / 4 + 20 * MS)
+            cpu = clocked;
+    }
+    w->cpu = MOST(w->cpu, cpu);
+}
+
+/* Takes the last readings, before the cost of freeing the run, and has init kill what is left. */
+static void stop(Watch *w, const char *reason) {
+    if (w->stopping)
+        return;
+    w->stopping = true;
+    w->stop = reason;
+    w->wall = now() - w->started;
+    read_cpu(w);
+    if (!w->done)
+        send(w->run->init_channel, "", 1, MSG_NOSIGNAL);
+}
+
+static void check_cpu(Watch *w) {
+    read_cpu(w);
+    if (w->cpu >= w->cpu_limit)
+        stop(w, "cpu");
+    w->next_cpu = now() + MOST((w->cpu_limit - w->cpu) / w->cores, MS);
+}
+
+static int64_t files_in_memory(const Run *run) {
+    struct statfs space;
+    if (run->folder || fstatfs(run->work, &space) < 0)
+        return 0;
+    return (space.f_blocks - space.f_bfree) * space.f_bsize;
+}
+
+static void check_memory(Watch *w) {
+    tree_scan_if_grown(&w->tree);
+    gauge_sample(&w->memory, &w->tree, MOST(files_in_memory(w->run) - w->files_before, 0));
+    if (w->memory.peak > w->memory.limit)
+        stop(w, "memory");
+    int64_t room = MOST(w->memory.limit - w->memory.current, 0);
+    w->next_memory = now() + (room + OVERSHOOT) / GROWTH;
+}
+
+/* Where the kernel cannot count the run's threads exactly, the plan gives `count_threads`. */
+static void check_threads(Watch *w) {
+    int64_t limit = number(&w->run->plan, "count_threads");
+    if (limit && (int64_t)w->tree.count > limit) {
+        tree_scan(&w->tree);
+        if ((int64_t)w->tree.count > limit)
+            stop(w, "processes");
+    }
+}
+
+/* Folders on the host's disks have no cap of their own. A walk may take 5% of the time. */
+static void check_disk(Watch *w) {
+    int64_t started = now(), written = 0;
+    EACH (path, &w->run->plan, "host_folder")
+        written += written_since(path, w->started_epoch);
+    if (written > number(&w->run->plan, "disk_backstop"))
+        stop(w, "disk");
+    w->next_disk = now() + MOST(20 * (now() - started), TICK);
+}
+
+/* Waiting for a core is not the run's fault, unless its own threads were using them all. */
+static void check_wall(Watch *w) {
+    int64_t time = now(), elapsed = time - w->started;
+    bool due = elapsed - w->credit >= w->wall_limit, lagging = false;
+    w->credit += tree_wait(&w->tree, &w->threads, time - w->last_tick, due ? &lagging : NULL);
+    w->last_tick = time;
+    int64_t idle = MOST(elapsed - w->cpu / w->cores, 0);
+    w->credit = LEAST(w->credit, idle);
+    if (due && elapsed - (lagging ? idle : w->credit) >= w->wall_limit)
+        stop(w, "wall");
+    else if (elapsed >= w->backstop)
+        stop(w, "starved");
+}
+
+static int64_t next_tick(const Watch *w) {
+    int64_t deadline = w->started + w->wall_limit + w->credit;
+    return LEAST(w->last_tick + TICK, MOST(deadline, w->last_tick + 5 * MS));
+}
+
+static void tick(Watch *w) {
+    tree_scan(&w->tree);
+    if (w->run->cgroup.version) {
+        int64_t held = cgroup_held(&w->run->cgroup);
+        w->memory.peak = MOST(w->memory.peak, held);
+    }
+    check_cpu(w);
+    if (!w->stopping)
+        check_wall(w);
+}
+
+/* Makes the checks that are due, and returns when the next one is. */
+static int64_t check_limits(Watch *w) {
+    int64_t time = now();
+    if (time >= w->next_memory)
+        check_memory(w);
+    if (time >= next_tick(w))
+        tick(w);
+    else if (time >= w->next_cpu)
+        check_cpu(w);
+    if (time >= w->next_disk)
+        check_disk(w);
+    check_threads(w);
+    return LEAST(LEAST(w->next_memory, w->next_disk), LEAST(next_tick(w), w->next_cpu));
+}
+
+static struct pollfd relay_event(const Relay *relay, int64_t *wake) {
+    if (relay->blocked)
+        return (struct pollfd){.fd = relay->sink, .events = POLLOUT};
+    if (relay->rest_until > now()) {
+        *wake = LEAST(*wake, relay->rest_until);
+        return (struct pollfd){.fd = -1};
+    }
+    return (struct pollfd){.fd = *relay->source, .events = POLLIN};
+}
+
+static void hear_init(Watch *w) {
+    if (!receive_message(w->run->init_channel, w->report) || field(w->report, "error")) {
+        errno = ESRCH;
+        fail("keep the run's init alive");
+    }
+    w->done = field(w->report, "done");
+    stop(w, NULL);
+}
+
+/* Returns false if the box must end. */
+static bool wait_for_event(Watch *w, const int lifelines[LIFELINES]) {
+    Cgroup *cgroup = &w->run->cgroup;
+    int64_t wake = w->stopping ? INT64_MAX : check_limits(w);
+    struct pollfd events[EVENTS] = {
+        [INIT] = {.fd = w->done ? -1 : w->run->init_channel, .events = POLLIN},
+        [OUT] = relay_event(&w->out, &wake),
+        [ERR] = relay_event(&w->err, &wake),
+        [OOM] = {.fd = w->stopping ? -1 : cgroup->events,
+                 .events = cgroup->version == 1 ? POLLIN : POLLPRI},
+    };
+    for (int i = 0; i < LIFELINES; i++)
+        events[i] = (struct pollfd){.fd = lifelines[i], .events = POLLIN};
+    int64_t delay = wake - now();
+    struct timespec timeout = {MOST(delay, 0) / SECOND, MOST(delay, 0) % SECOND};
+    if (ppoll(events, EVENTS, &timeout, NULL) < 0 && errno != EINTR)
+        fail("wait for the run");
+
+    if (events[OOM].revents && cgroup_hit_own_cap(cgroup))
+        stop(w, "oom");
+    if (events[OUT].revents && relay_move(&w->out) && w->out.overflowed)
+        stop(w, "output");
+    if (events[ERR].revents)
+        relay_move(&w->err);
+    if (events[INIT].revents)
+        hear_init(w);
+    return !events[CONTROL].revents && !events[CALLER].revents && !events[SIGNALS].revents;
+}
+
+/* Moves what the dead run left in a pipe. Returns false while the sink has no room for it. */
+static bool drained(Relay *relay) {
+    while (relay_move(relay) && !relay->overflowed)
+        continue;
+    return !relay->blocked;
+}
+
+static void report(Watch *w, Message *result) {
+    Run *run = w->run;
+    static Message failure;
+    /* Exec has closed the program's channel, so this does not block. */
+    if (receive_message(run->program_channel, &failure)) {
+        put(result, "not_started", field(&failure, "error"));
+        put_number(result, "errno", number(&failure, "errno"));
+    }
+    memcpy(result->text + result->size, w->report->text, w->report->size);
+    result->size += w->report->size;
+    if (run->cgroup.version) {
+        put_number(result, "own_oom", cgroup_hit_own_cap(&run->cgroup));
+        cgroup_report(&run->cgroup, result);
+    } else {
+        int64_t files = files_in_memory(run) - w->files_before;
+        w->memory.peak = MOST(w->memory.peak, files);
+        put_number(result, "foreign", w->memory.foreign);
+    }
+    put(result, "stop", w->stop ? w->stop : "");
+    put_number(result, "cpu", w->cpu);
+    put_number(result, "wall", w->wall);
+    put_number(result, "sampled_peak", w->memory.peak);
+    put_number(result, "stdout_size", w->out.size);
+    put_number(result, "stdout_overflow", w->out.overflowed);
+    put_number(result, "stderr_size", w->err.size);
+    put_number(result, "stderr_overflow", w->err.overflowed);
+}
+
+/* Runs the prepared program to its end. Returns false if the box must end first. */
+bool watch(Run *run, const Message *start, const int lifelines[LIFELINES], Message *result) {
+    static Message from_init;
+    bool polled = !run->cgroup.version;
+    int64_t room = number(start, "output");
+    Watch w = {
+        .run = run,
+        .cpu_limit = number(start, "cpu"),
+        .wall_limit = number(start, "wall"),
+        .backstop = number(start, "backstop"),
+        .cores = number(start, "cores"),
+        .cpu_before = run->cgroup.cpu_usage >= 0 ? cgroup_cpu(&run->cgroup) : 0,
+        .files_before = polled ? files_in_memory(run) : 0,
+        .out = {.source = &run->out, .sink = fd_named(start, "stdout"), .room = room},
+        .err = {.source = &run->err, .sink = fd_named(start, "stderr"), .room = room},
+        .tree = {.root = run->init},
+        .memory = {.limit = number(&run->plan, "polled_memory")},
+        .report = &from_init,
+    };
+    struct timespec epoch;
+    clock_gettime(CLOCK_REALTIME_COARSE, &epoch);
+    w.started_epoch = epoch.tv_sec * SECOND + epoch.tv_nsec;
+    w.started = w.last_tick = now();
+    w.next_cpu = w.started + w.cpu_limit / w.cores;
+    w.next_memory = polled ? w.started + OVERSHOOT / GROWTH : INT64_MAX;
+    w.next_disk = field(&run->plan, "host_folder") ? w.started + TICK : INT64_MAX;
+    if (!send_message(run->program_channel, start))
+        fail("reach the prepared program");
+
+    bool alive = true;
+    while (alive && !(w.done && drained(&w.out) & drained(&w.err)))
+        alive = wait_for_event(&w, lifelines);
+    if (alive)
+        report(&w, result);
+    free(w.tree.threads);
+    free(w.processes.accounts);
+    free(w.threads.accounts);
+    return alive;
+}
