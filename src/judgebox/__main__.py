@@ -1,0 +1,5 @@
+"""`python -m judgebox`."""
+
+from judgebox.cli import main
+
+main()

@@ -1,0 +1,130 @@
+"""Turning the arguments of `run` into a job. Every run passes here, so it stays cheap."""
+
+import os
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from judgebox.errors import HostError, InputError
+from judgebox.languages import catalog
+from judgebox.limits import Limits, Quota
+from judgebox.sandbox.job import Job, Share, View
+
+if TYPE_CHECKING:
+    from judgebox.languages.toolchain import Toolchain
+
+StrPath = str | os.PathLike[str]
+
+_DEFAULT_QUOTA = Quota.of()
+_DEFAULT_VIEW = View()
+
+
+def make_job(
+    command: Sequence[StrPath],
+    *,
+    files: Mapping[str, bytes | str] | None = None,
+    stdin: bytes | str = b"",
+    limits: Limits | None = None,
+    dirs: Iterable[StrPath] = (),
+    cwd: StrPath | None = None,
+    env: Mapping[str, str] | None = None,
+    collect: Iterable[str] = (),
+    toolchains: Mapping[str, str],
+) -> Job:
+    """Return the job for a command, on the caller's toolchain if its first word names one."""
+    words = _texts(command, "the command", '["python3", "a.py"]; no shell splits it')
+    if not words:
+        raise InputError("the command is empty; give the program and its arguments")
+    variables = _variables(env) if env is not None else {}
+    view = _DEFAULT_VIEW
+    if found := _find_tool(words[0], toolchains):
+        words[0], toolchain = found
+        variables = {**toolchain.env, **variables}
+        view = View(toolchain=toolchain.paths)
+    if dirs != () and (shared := _texts(dirs, "dirs", '["data", "out:rw"]')):
+        from judgebox.judging.cache import cache_folder
+
+        view = View(view.toolchain, tuple(map(_share, shared)), hidden=(str(cache_folder()),))
+    return Job(
+        command=words,
+        quota=_DEFAULT_QUOTA if limits is None else Quota.of(limits),
+        view=view,
+        files=_files(files) if files is not None else {},
+        stdin=_bytes(stdin, "stdin"),
+        env=variables,
+        cwd=None if cwd is None else _text(cwd, "cwd"),
+        collect=() if collect == () else _texts(collect, "collect", '["*.txt"]'),
+    )
+
+
+def _find_tool(word: str, toolchains: Mapping[str, str]) -> "tuple[str, Toolchain] | None":
+    """Return the executable and toolchain that a word names. No other file is ever probed."""
+    if word == sys.executable:
+        name, override = "python", word
+    elif "/" not in word and word in catalog.commands():
+        name = catalog.commands()[word]
+        override = toolchains.get(name, "")
+    else:
+        return None
+    from judgebox.languages.toolchain import locate
+
+    language = catalog.languages()[name]
+    try:
+        toolchain = locate(language, override or None, prefer=word)
+    except HostError:
+        if override:
+            raise
+        return None  # The sandbox looks on its own PATH, and reports a command that is not there.
+    tools = language.toolchain.tools
+    executable = toolchain.tools.get(word if word in tools else next(iter(tools)))
+    return (executable, toolchain) if executable else None
+
+
+def _share(text: str) -> Share:
+    path = text[:-3] if text.endswith((":rw", ":ro")) else text
+    if not os.path.exists(path):
+        raise InputError(f"cannot share {path!r}, which does not exist; write PATH or PATH:rw")
+    return Share(os.path.abspath(path), writable=text.endswith(":rw"))
+
+
+def _text(value: Any, name: str) -> str:
+    text = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if not isinstance(text, str):
+        raise InputError(f"{name} must be a str or a path, not {value!r}")
+    return text
+
+
+def _texts(values: Any, name: str, example: str) -> list[str]:
+    if type(values) is not list and (
+        isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable)
+    ):
+        raise InputError(f"{name} must be a list, not {type(values).__name__}, as in {example}")
+    return [each if type(each) is str else _text(each, f"each item of {name}") for each in values]
+
+
+def _bytes(value: Any, name: str) -> bytes:
+    if isinstance(value, bytes | bytearray | memoryview):
+        return bytes(value)
+    if not isinstance(value, str):
+        raise InputError(f"{name} must be bytes or str, not {type(value).__name__}")
+    try:
+        return value.encode(errors="surrogateescape")
+    except UnicodeEncodeError:
+        raise InputError(f"{name} holds a lone surrogate; encode it to bytes yourself") from None
+
+
+def _files(files: Any) -> dict[str, bytes]:
+    if not isinstance(files, Mapping):
+        raise InputError('files must map names to contents, as in {"a.py": b"print(1)"}')
+    return {
+        _text(name, "a file's name"): _bytes(content, f"the content of {name!r}")
+        for name, content in files.items()
+    }
+
+
+def _variables(env: Any) -> dict[str, str]:
+    if not isinstance(env, Mapping):
+        raise InputError('env must map names to values, as in {"DEBUG": "1"}')
+    return {
+        _text(name, "a name in env"): _text(value, f"env[{name!r}]") for name, value in env.items()
+    }

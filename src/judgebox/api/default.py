@@ -1,0 +1,43 @@
+"""The module's functions: the methods of one sandbox that the environment sets up on first use."""
+
+import os
+from collections.abc import Callable
+from functools import wraps
+from typing import Concatenate, ParamSpec, TypeVar
+
+from judgebox.api.sandbox import Sandbox
+from judgebox.languages.overrides import overrides_from_environment
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_made: list[Sandbox] = []
+
+
+def _sandbox() -> Sandbox:
+    # Threads that race here all get the first one. The others never start, so cost nothing.
+    if not _made:
+        _made.append(
+            Sandbox(
+                isolation=os.environ.get("JUDGEBOX_ISOLATION") or "auto",
+                limiter=os.environ.get("JUDGEBOX_LIMITER") or "auto",
+                toolchains=overrides_from_environment(),
+            )
+        )
+    return _made[0]
+
+
+def _on_default(method: Callable[Concatenate[Sandbox, P], T]) -> Callable[P, T]:
+    # Wrapping a bound method hides `self` from help(). This object is never called.
+    @wraps(method.__get__(object()))
+    def function(*args: P.args, **kwargs: P.kwargs) -> T:
+        return method(_sandbox(), *args, **kwargs)
+
+    function.__module__, function.__qualname__ = "judgebox", method.__name__
+    return function
+
+
+run = _on_default(Sandbox.run)
+run_async = _on_default(Sandbox.run_async)
+judge = _on_default(Sandbox.judge)
+judge_async = _on_default(Sandbox.judge_async)

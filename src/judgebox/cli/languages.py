@@ -1,0 +1,84 @@
+"""`judgebox languages`."""
+
+from contextlib import closing
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from judgebox.cli import options
+from judgebox.errors import HostError
+from judgebox.languages import catalog
+
+if TYPE_CHECKING:
+    from judgebox.languages.definition import Language
+
+
+def languages(
+    test: Annotated[
+        bool, typer.Option("--test", help="Judge a small program in each available language.")
+    ] = False,
+    json: options.Json = False,
+    isolation: options.Isolation = "auto",
+    limiter: options.Limiter = "auto",
+    toolchain: options.Toolchain = None,
+) -> None:
+    """List the languages, and the toolchains found for them."""
+    toolchains = options.parse_toolchains(toolchain)
+    rows = [_describe(each, toolchains.get(name)) for name, each in catalog.languages().items()]
+    if test:
+        _add_self_tests(rows, isolation, limiter, toolchains)
+    if json:
+        from json import dumps
+
+        print(dumps(rows, indent=2))
+    else:
+        _print_table(rows)
+    if any(row.get("self_test") is False for row in rows):
+        raise typer.Exit(3)
+
+
+def _describe(language: "Language", override: str | None) -> dict[str, Any]:
+    from judgebox.languages.toolchain import require
+
+    try:
+        toolchain = require(language, override)
+        version, detail = toolchain.version, next(iter(toolchain.tools.values()))
+    except HostError as error:
+        version, detail = None, str(error)
+    return {
+        "name": language.name,
+        "available": version is not None,
+        "version": version,
+        "extensions": language.extensions,
+        "detail": detail,
+    }
+
+
+def _add_self_tests(
+    rows: list[dict[str, Any]], isolation: str, limiter: str, toolchains: dict[str, str]
+) -> None:
+    from judgebox.judging.selftest import self_test
+    from judgebox.sandbox.runner import Runner
+
+    with closing(Runner(isolation, limiter)) as runner:
+        for row in rows:
+            row["self_test"] = None
+            if row["available"]:
+                fault = self_test(runner, row["name"], toolchains)
+                row.update(self_test=fault is None, detail=fault or row["detail"])
+
+
+def _print_table(rows: list[dict[str, Any]]) -> None:
+    outcomes = {True: "self-test passed: ", False: "self-test FAILED: ", None: ""}
+    table = [
+        (
+            row["name"],
+            row["version"] or "missing",
+            " ".join(row["extensions"]),
+            outcomes[row.get("self_test")] + row["detail"],
+        )
+        for row in rows
+    ]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for cells in table:
+        print("  ".join(map(str.ljust, cells, widths)).rstrip())

@@ -1,0 +1,35 @@
+"""The table on a terminal. Its rows scroll like any output, above one line that shows progress."""
+
+from rich.console import Console
+from rich.live import Live
+from rich.spinner import Spinner
+from rich.text import Text
+
+from judgebox.cli.report import Line, PlainReport
+from judgebox.limits import Quota
+
+
+class LiveReport(PlainReport):
+    """The plain report in colour, with a spinner for the work in progress."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._console = Console()
+        self._spinner = Spinner("dots", Text("compiling"))
+        self._live = Live(self._spinner, console=self._console, transient=True)
+        self._started = self._total = 0
+
+    def write(self, line: Line) -> None:
+        self._console.print(Text.assemble(*line), soft_wrap=True)
+
+    def compiling(self, language: str, quota: Quota, test_names: list[str]) -> None:
+        super().compiling(language, quota, test_names)
+        self._total = len(test_names)
+        self._live.start(refresh=True)
+
+    def testing(self, name: str) -> None:
+        self._started += 1
+        self._spinner.update(text=Text(f"running {name} ({self._started} of {self._total})"))
+
+    def close(self) -> None:
+        self._live.stop()

@@ -1,0 +1,128 @@
+"""From a submission's layout to a program that is ready to run."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+
+from judgebox.errors import HostError
+from judgebox.files.text import printable
+from judgebox.judging import cache
+from judgebox.judging.prepared import prepared_folder
+from judgebox.judging.steps import Workshop, quota_of
+from judgebox.judging.verdicts import limit_reached
+from judgebox.languages.definition import Values, expand
+from judgebox.languages.jvm import main_class
+from judgebox.languages.layout import BUILD_FOLDER, Layout, lay_out
+from judgebox.languages.source import Source
+from judgebox.languages.submission import load_submission
+from judgebox.limits import Quota
+from judgebox.results import Run, Status
+from judgebox.units import KiB, format_size
+
+MAX_COMPILE_OUTPUT = 64 * KiB
+
+_DISK_FULL = re.compile(rb"No space left on device|File too large|File size limit exceeded")
+
+
+@dataclass(frozen=True, slots=True)
+class Program:
+    """The files and placeholders of the language's run step."""
+
+    files: dict[str, bytes]
+    values: Values
+    compile_output: str
+
+
+@dataclass(frozen=True, slots=True)
+class CompileError:
+    """Why a submission is no program."""
+
+    message: str
+    compile_output: str
+
+
+def compile_program(workshop: Workshop, layout: Layout) -> Program | CompileError:
+    """Compile, or take from the cache. Raises `HostError` where the fault is the host's."""
+    compiled = _compile(workshop, layout)
+    if isinstance(compiled, Run):
+        _check_toolchain(workshop)
+        quota = quota_of(workshop.language.compile)
+        return CompileError(_explain(compiled, quota), _output(compiled))
+    entry = layout.entry
+    if workshop.language.sources.entry == "class":
+        entry = main_class(compiled.artifacts, layout)
+        if entry is None:
+            return CompileError("no class has a main method", compiled.output)
+    return Program(layout.files | compiled.artifacts, _values(layout, entry), compiled.output)
+
+
+def _compile(workshop: Workshop, layout: Layout) -> cache.Compiled | Run:
+    """Return what compiling makes, or the run that failed. No failure is ever cached."""
+    digests = sorted((name, hashlib.sha256(data).digest()) for name, data in layout.files.items())
+    key = cache.key_of(workshop.identity(), digests, layout.sources, layout.entry)
+    if compiled := cache.load(key):
+        return compiled
+    prepared = _prepared(workshop, layout)
+    run = _run_compiler(workshop, layout, prepared)
+    if prepared and run.status != Status.OK:
+        run = _run_compiler(workshop, layout, None)  # The short cut never decides a verdict.
+    if run.status != Status.OK:
+        return run
+    compiled = cache.Compiled(_output(run), dict(run.files))
+    cache.store(key, compiled)
+    return compiled
+
+
+def _prepared(workshop: Workshop, layout: Layout) -> str | None:
+    step = workshop.language.prepare
+    if step and all(re.match(step.when.encode(), layout.files[name]) for name in layout.sources):
+        return prepared_folder(workshop, step)
+    return None
+
+
+def _run_compiler(workshop: Workshop, layout: Layout, prepared: str | None) -> Run:
+    step, prepare = workshop.language.compile, workshop.language.prepare
+    visible = (prepared,) if prepared else ()
+    arguments = expand(prepare.arguments, {"prepared": visible}) if prepare and prepared else []
+    values = {**_values(layout, layout.entry), "prepared": visible, "prepared_arguments": arguments}
+    files = layout.files | {f"{BUILD_FOLDER}/.keep": b""}
+    return workshop.run(step, quota_of(step), files, values, visible=visible)
+
+
+def _values(layout: Layout, entry: str | None) -> Values:
+    return {
+        "sources": [_as_operand(name) for name in layout.sources],
+        "entry": [_as_operand(entry)] if entry else [],
+    }
+
+
+def _as_operand(name: str) -> str:
+    """Return a file's name so that no tool takes it for an option, or for a file of options."""
+    return f"./{name}" if name[0] in "-@+" else name
+
+
+def _check_toolchain(workshop: Workshop) -> None:
+    """Make sure that the toolchain can compile anything at all, before a submission is blamed."""
+    language = workshop.language
+    failed = _compile(workshop, lay_out(load_submission(Source(language.self_test, language.name))))
+    if isinstance(failed, Run):
+        raise HostError(
+            f"the {language.title} toolchain cannot compile a correct program in the sandbox; "
+            f"repair it ({language.install}) or name another with --toolchain {language.name}=PATH"
+            f"\n{_explain(failed, quota_of(language.compile))}\n{_output(failed)}".rstrip()
+        )
+
+
+def _explain(run: Run, quota: Quota) -> str:
+    if limit := limit_reached(run, quota):
+        return f"the compiler went over {limit}"
+    if _DISK_FULL.search(run._stderr.tail(MAX_COMPILE_OUTPUT)) or run.signal == "SIGXFSZ":
+        return f"the compiler went over the disk limit of {format_size(quota.disk)}"
+    return f"the compiler was killed by {run.signal}" if run.signal else "it does not compile"
+
+
+def _output(run: Run) -> str:
+    start = (run._stdout.head(MAX_COMPILE_OUTPUT) + run._stderr.head(MAX_COMPILE_OUTPUT)).rstrip()
+    text = printable(start[:MAX_COMPILE_OUTPUT], multiline=True)
+    cut = max(run._stdout.size + run._stderr.size, len(text)) > MAX_COMPILE_OUTPUT
+    return text[:MAX_COMPILE_OUTPUT] + ("\n[the rest is left out]" if cut else "")

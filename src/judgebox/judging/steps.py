@@ -1,0 +1,85 @@
+"""Running the steps of a language's definition in the sandbox."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from judgebox.judging.cache import cache_folder
+from judgebox.languages.definition import Build, Language, Step, Values, expand, expand_env
+from judgebox.languages.toolchain import Toolchain
+from judgebox.limits import Limits, Quota
+from judgebox.results import Run, Status
+from judgebox.sandbox.cancel import Cancellation
+from judgebox.sandbox.job import Job, View
+from judgebox.sandbox.runner import Runner
+from judgebox.units import KiB, MiB
+
+_LAST_WORDS = 8 * KiB
+_BUILD_OUTPUT = 16 * MiB
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Workshop:
+    """A language, its toolchain and a sandbox: all that the steps of one judgement share."""
+
+    runner: Runner
+    language: Language
+    toolchain: Toolchain
+    hidden: tuple[str, ...] = ()
+    cancel: Cancellation | None = None
+
+    def run(
+        self,
+        step: Step,
+        quota: Quota,
+        files: Mapping[str, bytes],
+        values: Values,
+        *,
+        stdin: Iterable[bytes] | None = None,
+        visible: tuple[str, ...] = (),
+    ) -> Run:
+        """Run a step. A runtime that dies for want of memory gets the status `memory_limit`."""
+        sizes = {name: [str(size.mebibytes(quota.memory))] for name, size in step.sizes.items()}
+        values = {**self.toolchain.values, **sizes, **values}
+        job = Job(
+            command=expand(step.command, values),
+            quota=quota,
+            view=View(
+                toolchain=self.toolchain.paths + visible,
+                hidden=(*self.hidden, str(cache_folder())),
+            ),
+            files=files,
+            stdin=b"" if stdin is None else stdin,
+            env={**self.toolchain.env, **expand_env(step.env, values)},
+            collect=step.artifacts if isinstance(step, Build) else (),
+        )
+        run = self.runner.run(job, self.cancel)
+        cause = _out_of_memory(step, run)
+        return replace(run, status=Status.MEMORY_LIMIT, cause=cause) if cause else run
+
+    def identity(self) -> list[object]:
+        """Return all that a build's result depends on, apart from its files."""
+        return [
+            self.language,
+            self.toolchain.identity(),
+            self.runner.isolation == "none",
+            [path for path in self.hidden if self.toolchain.shows(path)],
+        ]
+
+
+def quota_of(build: Build) -> Quota:
+    """Return the limits of a build, which do not depend on the problem's."""
+    return Quota.of(
+        Limits(cpu_time=build.cpu_time, memory=build.memory, disk=build.disk, output=_BUILD_OUTPUT)
+    )
+
+
+def _out_of_memory(step: Step, run: Run) -> str | None:
+    if run.status not in (Status.NONZERO_EXIT, Status.SIGNAL):
+        return None
+    last_words = run._stderr.tail(_LAST_WORDS).decode(errors="replace")
+    for sign in step.out_of_memory:
+        ended_so = run.signal == sign.signal if sign.signal else run.exit_code == sign.exit_code
+        if ended_so and re.search(sign.stderr, last_words, re.MULTILINE):
+            return sign.cause
+    return None

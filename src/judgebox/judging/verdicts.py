@@ -1,0 +1,67 @@
+"""From how a run ended and what it printed to a verdict, and the words that explain it."""
+
+from collections.abc import Sequence
+from enum import Enum, auto
+
+from judgebox.files.text import printable
+from judgebox.limits import Quota
+from judgebox.results import Run, Status, Verdict
+from judgebox.units import KiB, format_duration, format_size
+
+PASSING = (Verdict.AC, Verdict.RAN)
+
+_STDERR_BYTES = 2 * KiB
+_STDERR_LINES = 12
+
+
+class Check(Enum):
+    """What comparing the output with the answer found."""
+
+    MATCHES = auto()
+    DIFFERS = auto()
+    NOT_CHECKED = auto()
+
+
+_BY_STATUS = {
+    Status.NONZERO_EXIT: Verdict.RE,
+    Status.SIGNAL: Verdict.RE,
+    Status.CPU_LIMIT: Verdict.TLE,
+    Status.WALL_LIMIT: Verdict.TLE,
+    Status.MEMORY_LIMIT: Verdict.MLE,
+    Status.OUTPUT_LIMIT: Verdict.OLE,
+}
+_BY_CHECK = {Check.MATCHES: Verdict.AC, Check.DIFFERS: Verdict.WA, Check.NOT_CHECKED: Verdict.RAN}
+
+
+def verdict_of(status: Status, check: Check) -> Verdict:
+    """Return a test's verdict. The output matters only if the run ended well."""
+    return _BY_CHECK[check] if status == Status.OK else _BY_STATUS[status]
+
+
+def overall_verdict(verdicts: Sequence[Verdict]) -> Verdict:
+    """Return the first failure; else AC, provided that every test had an answer to check."""
+    failure = next((verdict for verdict in verdicts if verdict not in PASSING), None)
+    return failure or (Verdict.AC if set(verdicts) == {Verdict.AC} else Verdict.RAN)
+
+
+def limit_reached(run: Run, quota: Quota) -> str | None:
+    """Return the limit that stopped a run, in words."""
+    match run.status:
+        case Status.CPU_LIMIT:
+            return f"the CPU time limit of {format_duration(quota.cpu_time)}"
+        case Status.WALL_LIMIT:
+            return f"the wall time limit of {format_duration(quota.wall_time)}"
+        case Status.MEMORY_LIMIT:
+            return f"the memory limit of {format_size(quota.memory)}"
+        case Status.OUTPUT_LIMIT:
+            return f"the output limit of {format_size(quota.output)}"
+    return None
+
+
+def explain_failure(run: Run, quota: Quota) -> str:
+    """Return why a run did not end well: the limit, or the signal and the end of stderr."""
+    if limit := limit_reached(run, quota):
+        return f"went over {limit}"
+    ending = f"killed by {run.signal}" if run.signal else f"exited with code {run.exit_code}"
+    lines = run._stderr.tail(_STDERR_BYTES).rstrip().splitlines()[-_STDERR_LINES:]
+    return printable(b"\n".join([ending.encode(), *lines]), multiline=True)

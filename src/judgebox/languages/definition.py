@@ -1,0 +1,144 @@
+"""What a language's TOML file may say. docs/languages.md is the manual for it."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from judgebox.errors import InputError
+from judgebox.units import MiB, parse_size
+
+Words = Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
+Values = Mapping[str, Sequence[str]]
+"""What each placeholder stands for."""
+
+_PLACEHOLDER = re.compile(r"(?<!\$)\{([a-z][a-z0-9_+]*)\}")
+
+
+class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class Discovery(_Table, frozen=True):
+    """How to find the toolchain, and which of the host's files are its own."""
+
+    programs: Words
+    probe: Words
+    facts: dict[str, str]
+    tools: dict[str, Words]
+    paths: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+
+
+class Size(_Table, frozen=True):
+    """A size that follows the memory limit, such as a runtime's heap."""
+
+    share: Annotated[float, msgspec.Meta(gt=0)] = 1
+    less: str | None = None
+    least: str = "1MiB"
+    most: str = "64TiB"
+
+    def mebibytes(self, memory: int) -> int:
+        """Return the size for a memory limit."""
+        size = int(memory * self.share) - (parse_size(self.less, "less") if self.less else 0)
+        return min(max(size, parse_size(self.least, "least")), parse_size(self.most, "most")) // MiB
+
+
+class OutOfMemory(_Table, frozen=True):
+    """How a runtime dies when it is refused memory before the sandbox has to step in."""
+
+    cause: str
+    stderr: str
+    exit_code: int | None = None
+    signal: str | None = None
+
+
+class Step(_Table, frozen=True):
+    """A command that runs in the sandbox."""
+
+    command: Words
+    env: dict[str, str] = {}
+    sizes: dict[str, Size] = {}
+    out_of_memory: tuple[OutOfMemory, ...] = ()
+
+
+class Build(Step, frozen=True):
+    """A step that makes files, under limits of its own."""
+
+    artifacts: tuple[str, ...] = ()
+    cpu_time: float | str = 30
+    memory: str = "1GiB"
+    disk: str = "256MiB"
+
+
+class Prepare(Build, frozen=True):
+    """A build from trusted files, done once per toolchain, that makes compiling faster."""
+
+    files: dict[str, str] = {}
+    when: str = ""
+    arguments: tuple[str, ...] = ()
+
+
+class Sources(_Table, frozen=True):
+    """How a submission's files are named and read, and how its entry is found."""
+
+    entry: Literal["file", "linked", "class"] = "file"
+    headers: tuple[str, ...] = ()
+    libraries: tuple[str, ...] = ()
+    not_code: str | None = None
+    main: str | None = None
+    file_name: str | None = None
+    utf8: bool = False
+    own_encoding: str | None = None
+
+
+class Language(_Table, frozen=True, kw_only=True):
+    """One language."""
+
+    name: str
+    title: str
+    aliases: tuple[str, ...] = ()
+    extensions: Words
+    install: str
+    self_test: str
+    toolchain: Discovery
+    sources: Sources = Sources()
+    prepare: Prepare | None = None
+    compile: Build
+    run: Step
+
+
+def parse_language(name: str, document: Mapping[str, Any]) -> Language:
+    """Return the language that a parsed TOML file defines."""
+    try:
+        return msgspec.convert({**document, "name": name}, Language)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{name}.toml does not define a language: {error}") from None
+
+
+def expand(words: Sequence[str], values: Values) -> list[str]:
+    """Fill in placeholders. A word is repeated for each of several values, and dropped for none.
+
+    A value is never split, and never searched for placeholders itself.
+    """
+    return [result for word in words for result in _expand_word(word, values)]
+
+
+def expand_env(env: Mapping[str, str], values: Values) -> dict[str, str]:
+    """Fill in placeholders. Several values are joined as in PATH; none leaves the name unset."""
+    return {
+        name: ":".join(parts) for name, text in env.items() if (parts := _expand_word(text, values))
+    }
+
+
+def _expand_word(word: str, values: Values) -> list[str]:
+    match = _PLACEHOLDER.search(word)
+    if not match:
+        return [word]
+    if match[1] not in values:
+        raise InputError(
+            f"the placeholder {match[0]} in {word!r} is unknown; use one of {', '.join(values)}"
+        )
+    endings = _expand_word(word[match.end() :], values)
+    return [word[: match.start()] + value + end for value in values[match[1]] for end in endings]

@@ -1,0 +1,180 @@
+"""Placing a submission's files where its toolchain expects them, and choosing its entry."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import TypeVar
+
+from judgebox.errors import InputError
+from judgebox.files.text import clean_text, printable
+from judgebox.languages.definition import Language, Sources
+from judgebox.languages.submission import Submission, has_extension
+from judgebox.units import MiB, format_size
+
+BUILD_FOLDER = "_build"
+MAX_SOURCE_SIZE = 8 * MiB
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """The work folder's content before compiling."""
+
+    files: dict[str, bytes]
+    sources: list[str]
+    own_sources: list[str]
+    """Those that came with the submission, not with `include`."""
+    entry: str | None
+    """One of `sources`, or a class as the caller named it, or None where the compiler decides."""
+
+
+def lay_out(submission: Submission) -> Layout:
+    """Return the layout. Raises `InputError` where the entry is ambiguous or is not there."""
+    language, rules = submission.language, submission.language.sources
+    files: dict[str, bytes] = {}
+    sources: dict[str, bytes] = {}
+    for index, (name, data) in enumerate((submission.files | submission.included).items()):
+        if submission.is_source(name):
+            sources[name] = _clean(name, data, rules)
+        elif has_extension(name, rules.headers):
+            files[name] = _clean(name, data, rules)
+        elif has_extension(name, rules.libraries):
+            files[f"{BUILD_FOLDER}/libraries/{index}{PurePosixPath(name).suffix.lower()}"] = data
+        elif name.partition("/")[0] != BUILD_FOLDER:
+            files[name] = data
+    own = [name for name in sources if name not in submission.included]
+    if not own:
+        raise InputError(
+            f"{submission.label} has no {language.title} source of its own "
+            f"({', '.join(language.extensions)}); check --language and --include"
+        )
+
+    entry = _named_entry(submission, list(sources))
+    if rules.entry == "linked" and len(sources) > 1:
+        mains = [name for name in own if _has_main(sources[name], rules)]
+        chosen = entry or (_choose(mains, sources, rules) if mains else None)
+        sources = {n: data for n, data in sources.items() if n == chosen or n not in mains}
+    elif rules.entry == "file":
+        entry = entry or _choose(own, sources, rules)
+
+    places = _places(sources, language, entry, alone=submission.single and not submission.included)
+    return Layout(
+        files=files | {place: sources[name] for name, place in places.items()},
+        sources=list(places.values()),
+        own_sources=[place for name, place in places.items() if name in own],
+        entry=places[entry] if entry else submission.entry,
+    )
+
+
+def narrow(candidates: Sequence[T], *preferences: Callable[[T], bool]) -> Sequence[T]:
+    """Apply each preference in turn, except one that would leave no candidate."""
+    for preferred in preferences:
+        if len(candidates) > 1:
+            candidates = list(filter(preferred, candidates)) or candidates
+    return candidates
+
+
+def listing(names: Sequence[str]) -> str:
+    """Return the first few names, fit for a message."""
+    return printable(", ".join(names[:6])) + (", ..." if len(names) > 6 else "")
+
+
+def _clean(name: str, data: bytes, rules: Sources) -> bytes:
+    """Return the text without a BOM, CRLF or UTF-16, and in UTF-8 if the language insists."""
+    if len(data) > MAX_SOURCE_SIZE:
+        raise InputError(
+            f"{printable(name)} is {format_size(len(data))}, over the most of "
+            f"{format_size(MAX_SOURCE_SIZE)} for a source; move its data to a file of its own"
+        )
+    data = b"".join(clean_text([data]))
+    if not rules.utf8 or (rules.own_encoding and re.match(rules.own_encoding.encode(), data)):
+        return data
+    try:
+        return data.decode().encode()
+    except UnicodeDecodeError:
+        return data.decode("cp1252", "replace").encode()
+
+
+def _outline(data: bytes, rules: Sources) -> str:
+    """Return the top level of a source: no comments, no strings, nothing between brackets."""
+    text = data.decode(errors="replace")
+    if not rules.not_code:
+        return text
+    depth, kept = 0, []
+    for piece in re.split(r"([(){}])", re.sub(rules.not_code, " ", text)):
+        if piece in (")", "}"):
+            depth = max(depth - 1, 0)
+        if depth == 0:
+            kept.append(piece)
+        if piece in ("(", "{"):
+            depth += 1
+    return "".join(kept)
+
+
+def _has_main(data: bytes, rules: Sources) -> bool:
+    return bool(rules.main and re.search(rules.main, _outline(data, rules)))
+
+
+def _named_entry(submission: Submission, names: list[str]) -> str | None:
+    """Return the source that the caller named as the entry, by path, file name or stem."""
+    if submission.entry is None:
+        return None
+    wanted = PurePosixPath(submission.entry)
+    by_class = submission.language.sources.entry == "class"
+    matches = (
+        [name for name in names if PurePosixPath(name) == wanted]
+        or [name for name in names if f"/{name}".endswith(f"/{wanted}")]
+        or [name for name in names if str(wanted).endswith(f"/{name}")]
+        or [name for name in names if PurePosixPath(name).stem == str(wanted) and not by_class]
+    )
+    if len(matches) == 1:
+        return matches[0]
+    if by_class and not matches:
+        return None
+    raise InputError(
+        f"the entry {submission.entry!r} is not one source of {submission.label}; "
+        f"give --entry one of {listing(matches or names)}"
+    )
+
+
+def _choose(candidates: Sequence[str], sources: dict[str, bytes], rules: Sources) -> str:
+    best = narrow(
+        candidates,
+        lambda name: PurePosixPath(name).stem.strip("_").lower() == "main",
+        lambda name: _has_main(sources[name], rules),
+    )
+    if len(best) > 1:
+        raise InputError(
+            f"the program could start in any of {listing(best)}; name one with --entry"
+        )
+    return best[0]
+
+
+def _places(
+    sources: dict[str, bytes], language: Language, entry: str | None, *, alone: bool
+) -> dict[str, str]:
+    """Return each source's name in the work folder. Where two want one name, the entry gets it."""
+    owners: dict[str, str] = {}
+    for name in sorted(sources, key=lambda name: name != entry):
+        # A lone file is called main, so that a queue.py can still import the standard queue.
+        place = _place(PurePosixPath("main" if alone else name), sources[name], language)
+        if place not in owners:
+            owners[place] = name
+        elif owners[place] != entry:
+            raise InputError(
+                f"{listing([owners[place], name])} must both be called {printable(place)}; "
+                "remove one, or name the one to judge with --entry"
+            )
+    return {name: place for place, name in owners.items()}
+
+
+def _place(path: PurePosixPath, data: bytes, language: Language) -> str:
+    rules, stem = language.sources, path.stem
+    if rules.file_name and (declared := re.search(rules.file_name, _outline(data, rules))):
+        stem = declared[1]
+    exact = path.suffix in language.extensions
+    # gcc hands the bare name on to its passes, so "./" would not keep @x from being an option.
+    name = re.sub(r"^[-@]", r"_\g<0>", stem) + (path.suffix if exact else language.extensions[0])
+    return str(path.parent / name)

@@ -1,0 +1,143 @@
+"""Reading a submission, be it text, a file, a folder or a zip, and telling its language."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from judgebox.errors import InputError
+from judgebox.files.text import printable
+from judgebox.files.tree import Entry, file_entry, is_tree, open_tree
+from judgebox.languages import catalog
+from judgebox.languages.definition import Language
+from judgebox.languages.source import Source
+from judgebox.units import MiB, format_size
+
+MAX_FILES = 1000
+MAX_SIZE = 64 * MiB
+
+StrPath = str | os.PathLike[str]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Submission:
+    """A submission's bytes as they were saved, by relative name."""
+
+    label: str
+    language: Language
+    files: dict[str, bytes]
+    included: dict[str, bytes]
+    """Starter files, which replace the submission's own of the same name."""
+    entry: str | None
+    single: bool
+    """Whether it came as one file, which is then a source whatever its name."""
+
+    def is_source(self, name: str) -> bool:
+        """Tell whether a file is for the compiler."""
+        given_alone = self.single and name in self.files
+        return given_alone or has_extension(name, self.language.extensions)
+
+
+def has_extension(name: str, extensions: Sequence[str]) -> bool:
+    """Tell whether a name ends in one of `extensions`, in that spelling or in capitals."""
+    extension = PurePosixPath(name).suffix
+    return extension in extensions or extension.lower() in extensions
+
+
+def load_submission(
+    source: StrPath | Source,
+    *,
+    language: str | None = None,
+    entry: str | None = None,
+    include: Iterable[StrPath] = (),
+    skip: Sequence[str] = (),
+) -> Submission:
+    """Read a submission. Of a folder's files under the paths in `skip`, only code is taken.
+
+    That keeps the answers out of the sandbox when the tests lie in the submission's folder.
+    """
+    if entry is not None and not (isinstance(entry, str) and entry):
+        raise InputError(f"the entry must be the name of a file or a class, not {entry!r}")
+    if isinstance(include, str | os.PathLike) or not isinstance(include, Iterable):
+        raise InputError(f'include must be a list of paths, as in ["grader.cpp"], not {include!r}')
+    if isinstance(source, Source):
+        chosen = catalog.named(source.language if language is None else language)
+        label, single = "the source", True
+        files = {f"main{chosen.extensions[0]}": _encode(source.text)}
+    else:
+        path = _path(source, "the source")
+        label, single = printable(str(path)), not is_tree(path)
+        entries = {path.name: file_entry(path)} if single else open_tree(path).files
+        chosen = _detect(label, entries, entry) if language is None else catalog.named(language)
+        files = _read(label, entries if single else _without(skip, path, entries, chosen))
+    included: dict[str, Entry] = {}
+    for each in include:
+        included |= _starter_files(_path(each, "each item of include"), chosen, skip)
+    return Submission(
+        label=label,
+        language=chosen,
+        files=files,
+        included=_read("what is included", included),
+        entry=entry,
+        single=single,
+    )
+
+
+def _encode(text: str | bytes) -> bytes:
+    return text.encode(errors="surrogatepass") if isinstance(text, str) else text
+
+
+def _path(value: object, name: str) -> Path:
+    if not isinstance(value, str | os.PathLike) or not os.fspath(value):
+        raise InputError(f"{name} must be a path, not {repr(value)[:80]}")
+    path = Path(os.fsdecode(value))
+    if "\n" in str(path) and not os.path.exists(path):
+        raise InputError(f"{name} must be a path; give code as Source(text, language=...)")
+    return path
+
+
+def _starter_files(path: Path, language: Language, skip: Sequence[str]) -> Mapping[str, Entry]:
+    if has_extension(path.name, language.sources.libraries) or not is_tree(path):
+        return {path.name: file_entry(path)}
+    return _without(skip, path, open_tree(path, follow_links=True).files, language)
+
+
+def _without(
+    skip: Sequence[str], root: Path, entries: Mapping[str, Entry], language: Language
+) -> dict[str, Entry]:
+    code = (*language.extensions, *language.sources.headers, *language.sources.libraries)
+    return {
+        name: entry
+        for name, entry in entries.items()
+        if has_extension(name, code)
+        or not any((entry.path or root.resolve()).is_relative_to(path) for path in skip)
+    }
+
+
+def _read(label: str, entries: Mapping[str, Entry]) -> dict[str, bytes]:
+    size = sum(entry.size for entry in entries.values())
+    if len(entries) > MAX_FILES or size > MAX_SIZE:
+        raise InputError(
+            f"{label} is {format_size(size)} in {len(entries):,} files, over the most of "
+            f"{format_size(MAX_SIZE)} or {MAX_FILES:,} files; give only what the program needs"
+        )
+    return {name: entry.read() for name, entry in entries.items()}
+
+
+def _detect(label: str, names: Iterable[str], entry: str | None) -> Language:
+    found = {language.name: language for name in names if (language := catalog.of_file(name))}
+    if len(found) == 1:
+        return next(iter(found.values()))
+    if entry and (language := catalog.of_file(entry)) and language.name in found:
+        return language
+    if found:
+        raise InputError(
+            f"{label} holds sources in {' and '.join(sorted(found))}; "
+            "choose with --language or --entry"
+        )
+    known = ", ".join(
+        f"{each.name} ({each.extensions[0]})" for each in catalog.languages().values()
+    )
+    raise InputError(
+        f"no known extension tells the language of {label}; name it with --language: {known}"
+    )

@@ -1,0 +1,196 @@
+"""Finding a language's toolchain on this host, and the folders that are its own.
+
+What PATH gives is often a shim that needs the caller's whole home. So the program is asked once,
+outside the sandbox and with no submission in reach, where it really lives. Runs then start the
+real executable and see only the paths that the language's file derives from the answer.
+"""
+
+import contextlib
+import glob
+import os
+import pwd
+import re
+import shutil
+import subprocess
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import PurePath
+
+from judgebox.errors import HostError
+from judgebox.files.text import printable
+from judgebox.languages.definition import Language, Values, expand, expand_env
+
+_PROBE_SECONDS = 120
+_SYSTEM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib64")
+_SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
+_CONDA_FOLDERS = ("bin", "lib", "libexec", "include", "share")
+_LOADS_CODE = re.compile(
+    r"PYTHON(?!USERBASE|NOUSERSITE).*|CLASSPATH|.*JAVA.*_OPTIONS|NODE_OPTIONS|RUBY(OPT|LIB)"
+    r"|BASH_ENV|(OLD)?PWD|[A-Z]+ENV_DIR"
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Toolchain:
+    """A compiler or interpreter, seen through any shim."""
+
+    version: str
+    tools: Mapping[str, str]
+    """The executable for each of the language's tools that is installed."""
+    values: Values
+    """The probe's facts and the tools, as placeholders."""
+    paths: tuple[str, ...]
+    """What a run must see besides the system's folders."""
+    env: Mapping[str, str]
+
+    def shows(self, path: str) -> bool:
+        """Tell whether a run on this toolchain would see `path`, were it not hidden."""
+        return _is_inside(path, (*_SYSTEM_FOLDERS, *self.paths))
+
+    def identity(self) -> list[object]:
+        """Return what changes when the toolchain, or a library of the system, is replaced."""
+        identity: list[object] = [self.version, self.values, self.paths]
+        for path in (*self.tools.values(), "/etc/ld.so.cache"):
+            with contextlib.suppress(OSError):
+                status = os.stat(path)
+                identity.append((os.path.realpath(path), status.st_size, status.st_mtime_ns))
+        return identity
+
+
+_located: dict[tuple[str | None, ...], Toolchain] = {}
+
+
+def locate(language: Language, override: str | None = None, prefer: str = "") -> Toolchain:
+    """Return the toolchain at `override`, else on PATH, where `prefer` is the first name tried.
+
+    The answer is remembered for as long as the process lives. Raises `HostError` for none.
+    """
+    key = (language.name, override, prefer, os.environ.get("PATH"))
+    known = _located.get(key)
+    if known is None or not all(map(os.path.exists, known.tools.values())):
+        known = _located[key] = _probe(language, _find_program(language, override, prefer))
+    return known
+
+
+def require(language: Language, override: str | None = None) -> Toolchain:
+    """Return a toolchain that has all the language's tools. Raises `HostError` for none."""
+    toolchain = locate(language, override)
+    for tool in language.toolchain.tools:
+        if tool not in toolchain.tools:
+            _located.clear()
+            raise _missing(language, f"version {toolchain.version} is installed without {tool}")
+    return toolchain
+
+
+def _missing(language: Language, reason: str) -> HostError:
+    return HostError(
+        f"no {language.title} toolchain: {reason}; install one ({language.install}) "
+        f"or name one with --toolchain {language.name}=PATH"
+    )
+
+
+def _search_path() -> str:
+    """Return PATH without relative entries, which would find programs among submissions."""
+    return os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
+
+
+def _find_program(language: Language, override: str | None, prefer: str) -> str:
+    names = sorted(language.toolchain.programs, key=lambda name: name != prefer)
+    if override and not os.path.isdir(override):
+        folder, name = os.path.split(override)
+        if name in names or name not in language.toolchain.tools:
+            return override
+        override = folder
+    folders = [os.path.join(override, "bin"), override] if override else _search_path().split(":")
+    for name in names:
+        for folder in filter(None, folders):
+            if program := shutil.which(os.path.join(folder, name)):
+                return program
+    raise _missing(language, f"{names[0]} is not {f'in {override}' if override else 'on PATH'}")
+
+
+def _probe(language: Language, program: str) -> Toolchain:
+    discovery = language.toolchain
+    answer = _ask(language, expand(discovery.probe, {"program": [program]}))
+    values = {"program": [program]} | {
+        fact: list(dict.fromkeys(re.findall(pattern, answer, re.MULTILINE)))
+        for fact, pattern in discovery.facts.items()
+    }
+    if not values.get("version"):
+        raise _missing(language, f"{program} does not answer as one does")
+    tools = {}
+    for tool, candidates in discovery.tools.items():
+        usable = (p for p in expand(candidates, values) if os.path.isabs(p) and shutil.which(p))
+        if path := next(usable, None):
+            tools[tool] = path
+    env = expand_env(discovery.env, values)
+    folders = dict.fromkeys(os.path.dirname(path) for path in tools.values())
+    if own := [folder for folder in folders if folder not in _SYSTEM_PATH]:
+        env["PATH"] = os.pathsep.join([*own, *_SYSTEM_PATH])
+    literal = {fact: list(map(glob.escape, found)) for fact, found in values.items()}
+    paths = [path for pattern in expand(discovery.paths, literal) for path in glob.glob(pattern)]
+    return Toolchain(
+        version=values["version"][0],
+        tools=tools,
+        values=values | {tool: [path] for tool, path in tools.items()},
+        paths=_own_paths([*tools.values(), *paths, *_conda_paths(tools.values())]),
+        env=env,
+    )
+
+
+def _ask(language: Language, command: list[str]) -> str:
+    """Run a probe where neither the current folder nor the environment can slip code into it."""
+    env = {name: value for name, value in os.environ.items() if not _LOADS_CODE.fullmatch(name)}
+    try:
+        probe = subprocess.run(
+            command,
+            cwd="/",
+            env=env | {"PATH": _search_path(), "LC_ALL": "C.UTF-8", "LANGUAGE": "C"},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            timeout=_PROBE_SECONDS,
+        )
+    except OSError as error:
+        raise _missing(language, f"{command[0]} does not start ({error.strerror})") from None
+    except subprocess.TimeoutExpired:
+        raise _missing(language, f"{command[0]} was silent for {_PROBE_SECONDS} s") from None
+    if probe.returncode:
+        said = printable(probe.stdout.strip().partition(b"\n")[0][:200])
+        raise _missing(language, f"{command[0]} fails ({said or f'status {probe.returncode}'})")
+    return os.fsdecode(probe.stdout)
+
+
+def _conda_paths(tools: Iterable[str]) -> list[str]:
+    """Return the folders of conda environments, whose packages share one set of libraries."""
+    return [
+        str(prefix / folder)
+        for tool in tools
+        for prefix in PurePath(os.path.realpath(tool)).parents
+        if os.path.exists(prefix / "conda-meta/history") and prefix.parent != prefix
+        for folder in _CONDA_FOLDERS
+        if os.path.isdir(prefix / folder)
+    ]
+
+
+def _own_paths(candidates: Iterable[str]) -> tuple[str, ...]:
+    """Leave out what runs see anyway, and any folder that holds more than a toolchain."""
+    homes = [os.path.expanduser("~")]
+    with contextlib.suppress(KeyError):
+        homes.append(pwd.getpwuid(os.getuid()).pw_dir)
+    private = [
+        os.path.realpath(os.path.join(home, folder))
+        for home in homes
+        for folder in ("", ".local/share", ".config", ".cache")
+    ]
+    kept: list[str] = []
+    for path in sorted({os.path.normpath(path) for path in candidates if os.path.isabs(path)}):
+        real, visible = os.path.realpath(path), (*_SYSTEM_FOLDERS, *kept)
+        seen_anyway = _is_inside(path, visible) and _is_inside(real, visible)
+        if not seen_anyway and not any(_is_inside(folder, [real]) for folder in private):
+            kept.append(path)
+    return tuple(kept)
+
+
+def _is_inside(path: str, folders: Iterable[str]) -> bool:
+    return any(PurePath(path).is_relative_to(folder) for folder in folders)
