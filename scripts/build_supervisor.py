@@ -1,9 +1,15 @@
-"""Compile the supervisor: as the package's build hook, or by hand after a change to its C."""
+"""Compile the supervisor: as the package's build hook, or by hand after a change to its C.
+
+With no arguments it replaces the package's executable. With `OUTPUT [FLAG...]` it builds a
+variant elsewhere. `CC` names the compiler.
+"""
 
 import os
 import platform
 import shlex
+import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -15,9 +21,15 @@ EXECUTABLE = SOURCES / "judgebox-supervisor"
 FLAGS = ["-std=gnu11", "-D_GNU_SOURCE", "-O2", "-Wall", "-Wextra", "-fstack-protector-strong"]
 
 
-def compile_supervisor(output: Path, *flags: str, compiler: str = "") -> str:
+def compiler() -> list[str]:
+    """Return the command in `CC`, else the first of the usual compilers that is on PATH."""
+    usual = next(filter(shutil.which, ["cc", "gcc", "clang"]), "cc")
+    return shlex.split(os.environ.get("CC", "")) or [usual]
+
+
+def compile_supervisor(output: Path, *flags: str) -> str:
     """Build `output`, and return the compiler's complaint if that fails."""
-    command = shlex.split(compiler or os.environ.get("CC", "cc"))
+    command = compiler()
     sources = sorted(map(str, SOURCES.glob("*.c")))
     try:
         done = subprocess.run(
@@ -25,7 +37,7 @@ def compile_supervisor(output: Path, *flags: str, compiler: str = "") -> str:
         )
     except FileNotFoundError:
         return f"there is no C compiler named {command[0]}; install gcc or clang, or set CC"
-    return done.stderr if done.returncode else ""
+    return (done.stderr or f"{command[0]} failed") if done.returncode else ""
 
 
 def build() -> None:
@@ -52,4 +64,6 @@ class SupervisorHook(BuildHookInterface):
 
 
 if __name__ == "__main__":
+    if len(sys.argv) > 1:
+        sys.exit(compile_supervisor(Path(sys.argv[1]), *sys.argv[2:]) or 0)
     build()
