@@ -86,7 +86,7 @@ def test_tolerance(output, answer, tolerance, accepted):
 
 @pytest.mark.parametrize(
     "token",
-    ["nan", "inf", "-inf", "0x1p3", "1_0", "1e999", "1e", "1,0", ".", "-", "1-0", "10f", "８"],
+    ["nan", "inf", "-inf", "0x1p3", "1_0", "1e999", "1e", "1,0", ".", "-", "1-0", "10f", "\uff18"],
 )
 def test_only_plain_decimal_numbers_are_close(token):
     assert difference(token.encode(), b"10", tolerance=5) is not None

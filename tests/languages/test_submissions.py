@@ -1,0 +1,176 @@
+"""Submissions as people hand them in."""
+
+import shutil
+import subprocess
+
+import pytest
+
+from judgebox import Case, Source
+from judgebox.errors import InputError
+from judgebox.languages import layout, submission
+
+CASES = [Case(answer="42")]
+PRINT = "public static void main(String[] args) { System.out.println(%s); }"
+C_MAIN = '#include <stdio.h>\n#include "lib/n.h"\nint main(void) { printf("%d", n()); }'
+ONE_FILE = {
+    ".py": "# café\nprint(42)\n",
+    ".c": '// café\n#include <stdio.h>\nint main() { puts("42"); }\n',
+    ".java": f"// café\npublic class Answer {{ {PRINT % 42} }}\n",
+}
+PROJECTS = {
+    "python": {
+        "main.py": "from lib.n import n\nprint(n + int(open('data.txt').read()))",
+        "lib/n.py": "n = 40",
+        "data.txt": "2",
+    },
+    "c": {"a.c": C_MAIN, "lib/n.h": "int n(void);", "lib/n.c": "int n(void) { return 42; }"},
+    "java": {
+        "src/app/Run.java": f"package app; public class Run {{ {PRINT % 'lib.N.n'} }}",
+        "src/lib/N.java": "package lib; public class N { public static int n = 42; }",
+    },
+}
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return folder
+
+
+@pytest.fixture
+def verdict(sandbox):
+    def judge(source, **options):
+        judgement = sandbox.judge(source, CASES, **options)
+        print(judgement)
+        return judgement.verdict
+
+    return judge
+
+
+@pytest.mark.parametrize("extension", ONE_FILE)
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_source_saved_on_windows(verdict, tmp_path, extension, encoding):
+    path = tmp_path / f'-it\'s my "café" (1){extension}'
+    path.write_text(ONE_FILE[extension], encoding, newline="\r\n")
+    assert verdict(path) == "AC"
+
+
+@pytest.mark.parametrize("name", ["-o x", "@args", "é 'q' $(x) {entry}"])
+@pytest.mark.parametrize("extension", [".py", ".c"])
+def test_odd_names_in_a_folder(verdict, tmp_path, name, extension):
+    assert verdict(write(tmp_path, {f"{name}/{name}{extension}": ONE_FILE[extension]})) == "AC"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"\ufeffpackage a.b;\n/* public class No */ public final class Größe {{ {PRINT % 42} }}",
+        f"class Helper {{ public static class Inner {{}} }}\nclass lower {{ {PRINT % 42} }}",
+        f"public class Empty {{ static final long L = 1L << 40; }}\nclass Go {{ {PRINT % 42} }}",
+        f"class Try {{ {PRINT % 0} }}\npublic class Real {{ {PRINT % 42} }}",
+    ],
+    ids=["package", "not-public", "main-elsewhere", "two-mains"],
+)
+def test_java_with_any_class_name(verdict, tmp_path, text):
+    assert verdict(write(tmp_path, {"other-name.java": text}) / "other-name.java") == "AC"
+
+
+def test_java_without_main_is_ce(sandbox):
+    judgement = sandbox.judge(Source("class A {}", "java"), CASES)
+    assert (judgement.verdict, judgement.message) == ("CE", "no class has a main method")
+
+
+def test_a_python_file_may_share_a_standard_modules_name(verdict, tmp_path):
+    write(tmp_path, {"queue.py": "from queue import Queue\nprint(42)"})
+    assert verdict(tmp_path / "queue.py") == "AC"
+
+
+@pytest.mark.parametrize("language", PROJECTS)
+def test_a_folder_and_its_zip(verdict, tmp_path, language):
+    junk = {"__MACOSX/._main.py": "\0", ".DS_Store": "\0", "README.md": "Hello"}
+    folder = write(tmp_path / "project", PROJECTS[language] | junk)
+    assert verdict(folder) == "AC"
+    assert verdict(shutil.make_archive(tmp_path / "upload", "zip", tmp_path, "project")) == "AC"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "entries"),
+    [
+        ("%s.py", "print(%s)", ["B42.py", "B42"]),
+        ("%s.c", '#include <stdio.h>\nint main() { puts("%s"); }', ["B42.c", "./B42.c"]),
+        ("%s.java", f"class NAME {{ {PRINT} }}", ["B42", "B42.java"]),
+    ],
+    ids=["python", "c", "java"],
+)
+def test_entry_chooses_among_several(verdict, tmp_path, name, text, entries):
+    write(tmp_path, {name % f"B{n}": (text % n).replace("NAME", f"B{n}") for n in (41, 42)})
+    with pytest.raises(InputError, match=r"B41.*B42.*--entry"):
+        verdict(tmp_path)
+    with pytest.raises(InputError, match=r"'Nope'.*--entry.*B41"):
+        verdict(tmp_path, entry="Nope")
+    assert [verdict(tmp_path, entry=entry) for entry in entries] == ["AC", "AC"]
+
+
+def test_the_python_file_with_a_main_guard_is_the_entry(verdict, tmp_path):
+    files = {"a.py": "n = 42", "b.py": "import a\nif __name__ == '__main__': print(a.n)"}
+    assert verdict(write(tmp_path, files)) == "AC"
+
+
+def test_include_adds_a_grader(verdict, tmp_path):
+    write(tmp_path, {"starter/grader.c": C_MAIN, "starter/lib/n.h": "int n(void);"})
+    assert (
+        verdict(Source("int n(void) { return 42; }", "c"), include=[tmp_path / "starter"]) == "AC"
+    )
+
+
+def test_an_included_file_replaces_the_submissions_own(verdict, tmp_path):
+    write(tmp_path, {"mine/run.py": "print(0)", "mine/n.py": "n = 42"})
+    write(tmp_path, {"run.py": "from n import n\nprint(n)"})
+    assert verdict(tmp_path / "mine", include=[tmp_path / "run.py"], entry="run.py") == "AC"
+
+
+def test_include_adds_a_jar(verdict, tmp_path):
+    write(tmp_path, {"N.java": PROJECTS["java"]["src/lib/N.java"]})
+    subprocess.run(["javac", "-d", "classes", "N.java"], cwd=tmp_path, check=True)
+    jar = tmp_path / "my lib:1.jar"
+    shutil.move(shutil.make_archive(tmp_path / "lib", "zip", tmp_path / "classes"), jar)
+    assert verdict(Source(PROJECTS["java"]["src/app/Run.java"], "java"), include=[jar]) == "AC"
+
+
+def test_language_overrides_the_extension(verdict, tmp_path):
+    path = write(tmp_path, {"answer.txt": ONE_FILE[".c"]}) / "answer.txt"
+    with pytest.raises(InputError, match=r"answer\.txt.*--language"):
+        verdict(path)
+    assert verdict(path, language="C") == "AC"
+    with pytest.raises(InputError, match=r"no language 'cobol'.*python"):
+        verdict(path, language="cobol")
+
+
+def test_a_folder_in_two_languages_needs_a_choice(verdict, tmp_path):
+    write(tmp_path, {"a.c": ONE_FILE[".c"], "gen.py": "print(0)"})
+    with pytest.raises(InputError, match=r"c and python.*--language"):
+        verdict(tmp_path)
+    assert verdict(tmp_path, language="c") == verdict(tmp_path, entry="a.c") == "AC"
+
+
+def test_a_link_out_of_a_submission_is_refused(verdict, tmp_path):
+    write(tmp_path, {"mine/main.py": "print(open('n').read())", "secret": "42"})
+    (tmp_path / "mine/n").symlink_to(tmp_path / "secret")
+    with pytest.raises(InputError, match="mine/n"):
+        verdict(tmp_path / "mine")
+
+
+@pytest.mark.parametrize(
+    ("module", "limit"),
+    [(submission, "MAX_FILES"), (submission, "MAX_SIZE"), (layout, "MAX_SOURCE_SIZE")],
+)
+def test_a_submission_has_size_limits(verdict, tmp_path, monkeypatch, module, limit):
+    monkeypatch.setattr(module, limit, 2)
+    with pytest.raises(InputError, match="over the most"):
+        verdict(write(tmp_path, PROJECTS["python"]))
+
+
+def test_code_in_place_of_a_path_gets_a_hint(verdict):
+    with pytest.raises(InputError, match=r"Source\(text"):
+        verdict("n = 42\nprint(n)")
