@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Callable
-from functools import wraps
-from typing import Concatenate, ParamSpec, TypeVar
+from functools import update_wrapper
+from inspect import iscoroutinefunction
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from judgebox.api.sandbox import Sandbox
 from judgebox.languages.overrides import overrides_from_environment
@@ -28,13 +29,16 @@ def _sandbox() -> Sandbox:
 
 
 def _on_default(method: Callable[Concatenate[Sandbox, P], T]) -> Callable[P, T]:
-    # Wrapping a bound method hides `self` from help(). This object is never called.
-    @wraps(method.__get__(object()))
-    def function(*args: P.args, **kwargs: P.kwargs) -> T:
+    def plain(*args: P.args, **kwargs: P.kwargs) -> Any:
         return method(_sandbox(), *args, **kwargs)
 
+    async def coroutine(*args: P.args, **kwargs: P.kwargs) -> Any:
+        return await plain(*args, **kwargs)
+
+    function = coroutine if iscoroutinefunction(method) else plain
+    update_wrapper(function, method.__get__(object()))  # Bound, so that help() shows no `self`.
     function.__module__, function.__qualname__ = "judgebox", method.__name__
-    return function
+    return cast(Callable[P, T], function)
 
 
 run = _on_default(Sandbox.run)

@@ -64,8 +64,8 @@ def _compile(workshop: Workshop, layout: Layout) -> cache.Compiled | Run:
         return compiled
     prepared = _prepared(workshop, layout)
     run = _run_compiler(workshop, layout, prepared)
-    if prepared and run.status != Status.OK:
-        run = _run_compiler(workshop, layout, None)  # The short cut never decides a verdict.
+    if prepared and run.status not in (Status.OK, Status.CPU_LIMIT, Status.WALL_LIMIT):
+        run = _run_compiler(workshop, layout, None)  # The short cut may be what failed.
     if run.status != Status.OK:
         return run
     compiled = cache.Compiled(_output(run), dict(run.files))

@@ -88,7 +88,7 @@ def judge(
         hidden=hidden,
         cancel=cancel,
     )
-    in_force = {"isolation": runner.isolation, "limiter": runner.limiter}
+    isolation, limiter = runner.isolation, runner.limiter
     judgement = partial(
         Judgement,
         tests_passed=0,
@@ -113,7 +113,13 @@ def judge(
         try:
             result = _judge_test(workshop, program, test, quota, options.tolerance, spool)
         except HostError as error:
-            result = CaseResult(name=test.name, verdict=Verdict.JE, message=str(error), **in_force)
+            result = CaseResult(
+                name=test.name,
+                verdict=Verdict.JE,
+                message=str(error),
+                isolation=isolation,
+                limiter=limiter,
+            )
         results.append(result)
         observer.tested(result)
         if result.verdict not in PASSING and not options.all:
