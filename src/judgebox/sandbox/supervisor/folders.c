@@ -5,7 +5,8 @@
 #include <sys/stat.h>
 
 #define DEEPEST 64
-#define BLOCK 4096
+#define LEAST_SIZE 1024          /* what even an empty file counts for */
+#define UNMEASURABLE (1LL << 47) /* over every limit */
 
 static DIR *open_folder(int parent, const char *name) {
     int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -54,26 +55,30 @@ void remove_folder(const char *path) {
     DIR *folder = open_folder(AT_FDCWD, path);
     if (!folder)
         return;
-    while (empty_folder(folder, dirfd(folder), 0) | (rmdir(path) == 0) && access(path, F_OK) == 0)
-        rewinddir(folder);
+    for (bool progress = true; progress; rewinddir(folder)) {
+        progress = empty_folder(folder, dirfd(folder), 0);
+        progress &= rmdir(path) < 0;
+    }
     closedir(folder);
 }
 
-static int64_t changed_below(int parent, const char *name, int64_t epoch_time, int depth) {
+static int64_t changed_below(int parent, const char *name, int64_t epoch_time, int depth,
+                             bool is_new) {
     if (depth > 4 * DEEPEST)
-        return INT64_MAX >> 24; /* what cannot be measured is over every limit */
+        return UNMEASURABLE;
     DIR *folder = open_folder(parent, name);
     if (!folder)
-        return 0;
+        return is_new && errno == EACCES ? UNMEASURABLE : 0;
     int64_t total = 0;
     while (total < INT64_MAX >> 8 && (name = next_name(folder))) {
         struct stat state;
         if (fstatat(dirfd(folder), name, &state, AT_SYMLINK_NOFOLLOW) < 0)
             continue;
-        if (state.st_ctim.tv_sec * SECOND + state.st_ctim.tv_nsec > epoch_time)
-            total += MOST(state.st_blocks * 512, BLOCK / 4);
+        bool changed = state.st_ctim.tv_sec * SECOND + state.st_ctim.tv_nsec > epoch_time;
+        if (changed)
+            total += MOST(state.st_blocks * 512, LEAST_SIZE);
         if (S_ISDIR(state.st_mode))
-            total += changed_below(dirfd(folder), name, epoch_time, depth + 1);
+            total += changed_below(dirfd(folder), name, epoch_time, depth + 1, changed);
     }
     closedir(folder);
     return total;
@@ -81,5 +86,5 @@ static int64_t changed_below(int parent, const char *name, int64_t epoch_time, i
 
 /* Returns the space taken by the files below `path` that have changed since `epoch_time`. */
 int64_t written_since(const char *path, int64_t epoch_time) {
-    return changed_below(AT_FDCWD, path, epoch_time, 0);
+    return changed_below(AT_FDCWD, path, epoch_time, 0, false);
 }

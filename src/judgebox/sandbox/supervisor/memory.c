@@ -90,7 +90,7 @@ static int64_t confirm(Gauge *gauge, const Usage *usages, size_t count, int64_t 
 
 /* `files` is what the run has written to its memory-backed folders. */
 void gauge_sample(Gauge *gauge, const Tree *tree, int64_t files) {
-    static Usage *usages;
+    Usage *usages = NULL;
     size_t count = 0;
     int64_t bound = files, largest = 0, shared = 0;
     pid_t done = 0;
@@ -119,4 +119,5 @@ void gauge_sample(Gauge *gauge, const Tree *tree, int64_t files) {
         certain = MOST(certain, gauge->current);
     }
     gauge->peak = MOST(gauge->peak, certain);
+    free(usages);
 }

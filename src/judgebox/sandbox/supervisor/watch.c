@@ -257,7 +257,7 @@ bool watch(Run *run, const Message *start, const int lifelines[LIFELINES], Messa
         .report = &from_init,
     };
     struct timespec epoch;
-    clock_gettime(CLOCK_REALTIME_COARSE, &epoch);
+    clock_gettime(CLOCK_REALTIME, &epoch);
     w.started_epoch = epoch.tv_sec * SECOND + epoch.tv_nsec;
     w.started = w.last_tick = now();
     w.next_cpu = w.started + w.cpu_limit / w.cores;

@@ -1,0 +1,182 @@
+"""`judgebox run`."""
+
+import os
+import sys
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from judgebox.cli import options
+from judgebox.errors import InputError
+
+if TYPE_CHECKING:
+    from judgebox.results import Run
+    from judgebox.sandbox.job import Job
+
+
+def run(
+    command: Annotated[list[str], typer.Argument(metavar="COMMAND...", show_default=False)],
+    dirs: Annotated[
+        list[str] | None,
+        typer.Option("--dir", metavar="PATH[:rw]", help="Show a folder, read-only unless :rw."),
+    ] = None,
+    cwd: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Start here. Default: the work folder.")
+    ] = None,
+    env: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=VALUE", help="Set a variable.")
+    ] = None,
+    collect: Annotated[
+        list[str] | None,
+        typer.Option(metavar="GLOB", help="Copy files from the work folder to the current one."),
+    ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.json", help="Write the result here.")
+    ] = None,
+    cpu_time: options.CpuTime = None,
+    wall_time: options.WallTime = None,
+    memory: options.Memory = None,
+    output: options.Output = None,
+    disk: options.Disk = None,
+    processes: options.Processes = None,
+    cores: options.Cores = None,
+    isolation: options.Isolation = "auto",
+    limiter: options.Limiter = "auto",
+    toolchain: options.Toolchain = None,
+) -> None:
+    """Run a command under limits. Files that it names are visible to it, read-only."""
+    from judgebox.api.command import make_job
+    from judgebox.cli.pumps import passed_through
+    from judgebox.limits import Limits
+    from judgebox.sandbox.runner import Runner
+
+    job = make_job(
+        command,
+        limits=Limits(
+            cpu_time=cpu_time,
+            wall_time=wall_time,
+            memory=memory,
+            output=output,
+            disk=disk,
+            processes=processes,
+            cores=cores,
+        ),
+        dirs=dirs or (),
+        env=dict(map(_variable, env or ())),
+        collect=collect or (),
+        toolchains=options.parse_toolchains(toolchain),
+    )
+    job = _with_named_files(replace(job, cwd=_start_folder(cwd, job)))
+    if report:
+        _check_report(report)
+    with closing(Runner(isolation, limiter)) as runner, passed_through() as (streams, stdin):
+        result = runner.run(replace(job, streams=streams, stdin=stdin))
+    if report:
+        import json
+
+        _save(report, json.dumps(result.to_dict(), indent=2).encode() + b"\n")
+    for name, data in result.files.items():
+        if name not in job.files:
+            _save_collected(name, data)
+    print(f"judgebox: {_summary(result)}", file=sys.stderr)
+    raise typer.Exit(0 if result.status == "ok" else 1)
+
+
+def _variable(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name and equals):
+        raise InputError(f"--env {text!r} is not NAME=VALUE; to pass yours on, write NAME=$NAME")
+    return name, value
+
+
+def _start_folder(cwd: str | None, job: "Job") -> str | None:
+    """A relative path is the caller's own folder if that is shared, else in the work folder."""
+    if cwd is None:
+        return None
+    outside = Path(os.path.abspath(cwd))
+    shared = any(outside.is_relative_to(share.path) for share in job.view.shares)
+    return str(outside) if shared else cwd
+
+
+def _with_named_files(job: "Job") -> "Job":
+    """Show each regular file that a word names, where that word will look for it."""
+    from judgebox.sandbox.job import Share
+    from judgebox.sandbox.scene import SYSTEM
+    from judgebox.sandbox.staging import MAX_FILES_SIZE
+
+    words, files, shares = list(job.command), {}, list(job.view.shares)
+    visible = [*SYSTEM, "/proc", "/sys", "/dev", *job.view.toolchain]
+    visible += [share.path for share in shares]
+    for index, word in enumerate(words):
+        if not os.path.isfile(word) or (job.cwd and os.path.isfile(os.path.join(job.cwd, word))):
+            continue
+        if index == 0 and "/" not in word:
+            if not os.access(word, os.X_OK) or _is_system_command(word):
+                continue
+            words[0] = word = f"./{word}"
+        path = Path(word).absolute()
+        leaves = os.path.isabs(word) or ".." in path.parts or job.cwd
+        if leaves or path.stat().st_size > MAX_FILES_SIZE // 8:
+            words[index] = word if os.path.isabs(word) else os.path.realpath(word)
+            if not any(Path(words[index]).is_relative_to(folder) for folder in visible):
+                shares.append(Share(words[index]))
+        else:
+            files[os.path.normpath(word)] = path
+    return replace(job, command=words, files=files, view=replace(job.view, shares=tuple(shares)))
+
+
+def _is_system_command(name: str) -> bool:
+    return any(os.path.exists(f"{folder}/{name}") for folder in ("/usr/local/bin", "/usr/bin"))
+
+
+def _check_report(path: Path) -> None:
+    if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise InputError(f"cannot write the report {str(path)!r}; name a file in a writable folder")
+
+
+def _save(path: Path, data: bytes) -> None:
+    try:
+        path.write_bytes(data)
+    except OSError as error:
+        raise InputError(f"cannot write {str(path)!r}: {error.strerror}") from None
+
+
+def _save_collected(name: str, data: bytes) -> None:
+    """Write below the current folder through no link: the program chose the name."""
+    *folders, leaf = name.split("/")
+    flags = os.O_NOFOLLOW | os.O_NONBLOCK
+    folder = os.open(".", os.O_PATH)
+    try:
+        for part in folders:
+            if not os.access(part, os.F_OK, dir_fd=folder, follow_symlinks=False):
+                os.mkdir(part, dir_fd=folder)
+            outer, folder = folder, os.open(part, os.O_DIRECTORY | flags, dir_fd=folder)
+            os.close(outer)
+        mode = 0o777 if data.startswith((b"\x7fELF", b"#!")) else 0o666
+        fd = os.open(leaf, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | flags, mode, dir_fd=folder)
+        with open(fd, "wb") as file:
+            file.write(data)
+    except OSError as error:
+        raise InputError(
+            f"cannot save the collected file {name!r}: {error.strerror}; "
+            "run in a writable folder with no link or other file in its way"
+        ) from None
+    finally:
+        os.close(folder)
+
+
+def _summary(result: "Run") -> str:
+    from judgebox.units import format_duration, format_size
+
+    detail = {"nonzero_exit": f"code {result.exit_code}", "signal": result.signal}.get(
+        result.status
+    )
+    details = ", ".join(filter(None, (detail, result.cause)))
+    return (
+        f"{result.status}{f' ({details})' if details else ''}, "
+        f"cpu {format_duration(result.cpu_time)}, wall {format_duration(result.wall_time)}, "
+        f"memory {format_size(result.peak_memory)} [{result.isolation}, {result.limiter}]"
+    )

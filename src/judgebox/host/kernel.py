@@ -1,0 +1,72 @@
+"""What this process is allowed, and what its kernel has."""
+
+import os
+import re
+from enum import IntEnum
+from functools import cache
+
+
+class Capability(IntEnum):
+    """Numbers from linux/capability.h."""
+
+    CHOWN = 0
+    DAC_OVERRIDE = 1
+    KILL = 5
+    SETGID = 6
+    SETUID = 7
+    SYS_ADMIN = 21
+
+
+def read(path: str) -> str:
+    """Return the text of a kernel file, or nothing where it cannot be read."""
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return os.fsdecode(file.read())
+    except OSError:
+        return ""
+
+
+def write(path: str, text: str) -> None:
+    """Write to a kernel file that exists."""
+    fd = os.open(path, os.O_WRONLY | os.O_CLOEXEC)
+    try:
+        os.write(fd, text.encode())
+    finally:
+        os.close(fd)
+
+
+def number_after(text: str, label: str) -> int:
+    """Return the number on the line that starts with `label`, or 0."""
+    match = re.search(rf"^{label}:?\s+(\d+)", text, re.MULTILINE)
+    return int(match[1]) if match else 0
+
+
+@cache
+def version() -> tuple[int, ...]:
+    """Return the kernel's major and minor version."""
+    return tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
+
+
+def holds(*capabilities: Capability) -> bool:
+    """Tell whether this process has all of `capabilities` in its user namespace."""
+    match = re.search(r"^CapEff:\s+(\w+)", read("/proc/self/status"), re.MULTILINE)
+    return bool(match and all(int(match[1], 16) >> each & 1 for each in capabilities))
+
+
+def outer_id(kind: str, inner: int) -> int | None:
+    """Return what a `uid` or `gid` is outside this user namespace, or None if it is not mapped."""
+    for line in (read(f"/proc/self/{kind}_map") or "0 0 4294967295").splitlines():
+        first, outer, count = map(int, line.split())
+        if first <= inner < first + count:
+            return outer + inner - first
+    return None
+
+
+def has_systemd() -> bool:
+    """Tell whether systemd manages this machine or container."""
+    return os.path.isdir("/run/systemd/system")
+
+
+def oom_kills() -> int:
+    """Return how many processes the kernel has killed for memory since it started."""
+    return number_after(read("/proc/vmstat"), "oom_kill")

@@ -1,0 +1,67 @@
+"""Sharing the host's memory and cores between the runs of this process."""
+
+import os
+import threading
+import time
+from collections import Counter, deque
+
+from judgebox.host import memory
+from judgebox.sandbox.cancel import Cancellation
+
+_FRESH_FOR = 0.5
+_PATIENCE = 0.05
+
+
+class Admission:
+    """Lets a run start once its limit fits beside those of the runs in progress, in turn."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition(threading.Lock())
+        self._queue: deque[object] = deque()
+        self._promised = 0
+        self._available, self._measured = 0, float("-inf")
+        self._pinned: Counter[int] = Counter()
+
+    def enter(self, size: int, cores: int | None, cancel: Cancellation | None) -> tuple[int, ...]:
+        """Wait for `size` bytes, and return the least used cores to pin a run to."""
+        with self._changed:
+            if self._queue or not self._fits(size):
+                self._wait(size, cancel)
+            chosen = self._choose_cores(cores) if cores else ()
+            self._promised += size
+            return chosen
+
+    def leave(self, size: int, cores: tuple[int, ...]) -> None:
+        """Give back what `enter` gave."""
+        with self._changed:
+            self._promised -= size
+            if cores:
+                self._pinned.subtract(cores)
+            if self._queue:
+                self._changed.notify_all()
+
+    def _wait(self, size: int, cancel: Cancellation | None) -> None:
+        ticket = object()
+        self._queue.append(ticket)
+        try:
+            while self._queue[0] is not ticket or not self._fits(size):
+                if cancel:
+                    cancel.check()
+                self._changed.wait(_PATIENCE)
+        finally:
+            self._queue.remove(ticket)
+            self._changed.notify_all()
+
+    def _fits(self, size: int) -> bool:
+        if not self._promised:
+            return True  # Waiting would gain nothing, and most runs stay far below their limit.
+        if time.monotonic() - self._measured > _FRESH_FOR:
+            self._available, self._measured = memory.available(), time.monotonic()
+        return self._promised + size <= self._available
+
+    def _choose_cores(self, count: int) -> tuple[int, ...]:
+        allowed = sorted(os.sched_getaffinity(0))
+        first = os.getpid() % len(allowed)  # so that other instances tend to start elsewhere
+        allowed = sorted(allowed[first:] + allowed[:first], key=lambda core: self._pinned[core])
+        self._pinned.update(allowed[:count])
+        return tuple(sorted(allowed[:count]))

@@ -1,0 +1,120 @@
+"""One try at a job in a box: stage its files, run it, and read the result."""
+
+import contextlib
+import errno
+import os
+
+from judgebox.blobs import Blob
+from judgebox.errors import HostError, InputError
+from judgebox.host import kernel
+from judgebox.results import Run, Status
+from judgebox.sandbox import plan, staging
+from judgebox.sandbox.box import Box, BoxError
+from judgebox.sandbox.job import Job
+from judgebox.sandbox.plan import Needs
+from judgebox.sandbox.status import Reading, ending_of, peak_of, status_of
+from judgebox.units import format_duration
+
+_FAILED_BY_ITSELF = (Status.NONZERO_EXIT, Status.SIGNAL)
+_BAD_COMMAND = {
+    errno.ENOENT: "it, or its interpreter, is not in the sandbox; "
+    "give it among the files, or share its folder with --dir",
+    errno.EACCES: "it is not an executable file that the run's user may read; check its mode",
+}
+
+
+class HostOutOfMemory(HostError):
+    """The host's or an enclosing cgroup's OOM killer chose this run."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "the run was killed within its memory limit, because the host ran out of memory; "
+            "free some, or lower the limit"
+        )
+
+
+def attempt(box: Box, job: Job, command: bytes, needs: Needs, stdin: int) -> Run:
+    """Return the job's run. Afterwards the box must be renewed or closed."""
+    isolation, polled = box.isolation, box.limiter.polls
+    work = box.prepare(needs)
+    if job.files:
+        staging.stage(job.files, work, isolation.spare_user)
+    start = plan.start_fields(job.quota, isolation.work, isolation.temporary, tuple(job.env))
+    kills_before = kernel.oom_kills() if polled else 0
+    reading, stdout, stderr = _execute(box, job, start + command, stdin)
+
+    if reading.stop == "starved":
+        waited = format_duration(plan.backstop(job.quota.wall_time))
+        raise HostError(f"the host was too busy to finish the run in {waited}; run fewer at once")
+    if reading.oom_kills and not reading.own_oom:
+        raise HostOutOfMemory
+    status, cause = status_of(reading, job.quota, polled=polled)
+    exit_code, signal = ending_of(reading.status)
+    killed = status in _FAILED_BY_ITSELF and not cause and (signal == "SIGKILL" or exit_code == 137)
+    if polled and killed and kernel.oom_kills() != kills_before:
+        raise HostOutOfMemory
+
+    files = {}
+    if job.collect:
+        from judgebox.sandbox.collect import TooMuch, collect
+
+        try:
+            files = collect(work, job.collect, needs.files.size + 2 * needs.disk)
+        except TooMuch:
+            status, cause = (Status.OUTPUT_LIMIT, "disk") if status == "ok" else (status, cause)
+    return Run(
+        status=status,
+        cause=cause,
+        exit_code=exit_code,
+        signal=signal,
+        cpu_time=reading.cpu / 1e9,
+        wall_time=reading.wall / 1e9,
+        peak_memory=peak_of(reading),
+        stderr_truncated=bool(reading.stderr_overflow),
+        isolation=isolation.name,
+        limiter=box.limiter.name,
+        files=files,
+        _stdout=stdout,
+        _stderr=stderr,
+    )
+
+
+def _execute(box: Box, job: Job, start: bytes, stdin: int) -> tuple[Reading, Blob, Blob]:
+    with contextlib.ExitStack() as stack:
+
+        def owned(fd: int) -> int:
+            stack.callback(os.close, fd)
+            return fd
+
+        given = job.streams
+        source = given.stdin if given and given.stdin is not None else owned(staging.reopen(stdin))
+        stdout = given.stdout if given else owned(os.memfd_create("stdout"))
+        stderr = given.stderr if given else owned(os.memfd_create("stderr"))
+        if box.needs_loan and box.isolation.spare_user:
+            from judgebox.sandbox.loan import lent
+
+            stack.enter_context(lent(box.isolation.scene.writable, box.isolation.spare_user))
+        try:
+            report = box.execute(start, (source, stdout, stderr))
+        except BaseException:
+            box.close()  # The run must be dead before its loan is taken back.
+            raise
+        reading = Reading.of(report)
+        if "not_started" in report and not reading.own_oom:
+            raise _not_started(job, report["not_started"], int(report["errno"]))
+        if given:
+            return reading, Blob(), Blob()
+        return (
+            reading,
+            Blob.from_file(stdout, reading.stdout_size),
+            Blob.from_file(stderr, reading.stderr_size),
+        )
+
+
+def _not_started(job: Job, step: str, number: int) -> Exception:
+    reason = os.strerror(number)
+    if step == "cwd":
+        return InputError(f"cannot start in {job.cwd!r}: {reason}; share that folder with --dir")
+    if step != "exec" or number in (errno.ETXTBSY, errno.EAGAIN, errno.ENFILE, errno.EIO):
+        return BoxError(f"cannot start {job.command[0]!r}: {reason}")
+    return InputError(f"cannot run {job.command[0]!r}: {_BAD_COMMAND.get(number, reason)}")

@@ -1,0 +1,159 @@
+"""One supervisor process, and the conversation with it."""
+
+import contextlib
+import os
+import select
+import socket
+from collections.abc import Sequence
+
+from judgebox.errors import HostError, InputError
+from judgebox.sandbox import wire
+from judgebox.sandbox.isolations.base import Isolation
+from judgebox.sandbox.limiters import Limiter
+from judgebox.sandbox.plan import Needs, plan_message
+
+_CHANNEL = 3
+_BUILT = os.path.join(os.path.dirname(__file__), "supervisor", "judgebox-supervisor")
+
+
+class BoxError(HostError):
+    """The supervisor failed or died. A new box may do better."""
+
+
+def supervisor_path() -> str:
+    """Return the executable. The variable is for testing a build with sanitizers."""
+    return os.environ.get("JUDGEBOX_SUPERVISOR") or _BUILT
+
+
+class Box:
+    """Holds one run at a time, and prepares the next while nobody waits for it."""
+
+    def __init__(self, isolation: Isolation, limiter: Limiter) -> None:
+        self.isolation, self.limiter = isolation, limiter
+        self.runs = 0
+        self.needs: Needs | None = None
+        self._plan = b""
+        self._preparing = False
+        self._work = self._pid = -1
+        self._channel = socket.socket(socket.AF_UNIX)
+        try:
+            self._spawn()
+            self.needs_loan = "unmapped" in self._open()
+        except BaseException:
+            self.close()
+            raise
+
+    def _spawn(self) -> None:
+        self._channel.close()
+        self._channel, far = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        self._channel.setblocking(True)
+        path = supervisor_path()
+        quiet = (0, 1, 2) if path == _BUILT else (0, 1)
+        actions = [
+            (os.POSIX_SPAWN_DUP2, far.fileno(), _CHANNEL),
+            *((os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in quiet),
+        ]
+        try:
+            self._pid = os.posix_spawn(path, [path], {}, file_actions=actions, setsid=True)
+        except OSError as error:
+            raise HostError(
+                f"cannot start {path}: {error.strerror}; "
+                "if it is missing or damaged, install judgebox again"
+            ) from None
+        finally:
+            far.close()
+
+    def _open(self) -> dict[str, str]:
+        with contextlib.ExitStack() as stack:
+            fds = {}
+            # A forked child may keep our end of the channel open. This tells of our death anyway.
+            with contextlib.suppress(OSError, AttributeError):
+                fds["caller"] = os.pidfd_open(os.getpid())
+                stack.callback(os.close, fds["caller"])
+            for name, parent in self.limiter.parents.items():
+                fds[name] = os.open(parent, os.O_RDONLY | os.O_DIRECTORY)
+                stack.callback(os.close, fds[name])
+            names = [("fd", name) for name in fds]
+            message = wire.encode(names + self.limiter.box_fields() + self.isolation.box_fields())
+            self._send(message, list(fds.values()))
+        return self._receive()[0]
+
+    def prepare(self, needs: Needs) -> int:
+        """Return the work folder of a run that is ready to start. The descriptor stays ours."""
+        self._await_ready()
+        if needs != self.needs:
+            self.needs, self._plan = needs, plan_message(needs, self.isolation, self.limiter)
+            self.renew()
+            self._await_ready()
+        return self._work
+
+    def execute(self, start: bytes, streams: Sequence[int]) -> dict[str, str]:
+        """Run the prepared program to its end, and return the supervisor's report."""
+        self.runs += 1
+        self._send(start, streams)
+        return self._receive()[0]
+
+    def renew(self) -> None:
+        """Have the last run torn down and its like prepared, without waiting for either."""
+        self._close_work()
+        self._preparing = True
+        with contextlib.suppress(OSError):  # The reply, or its absence, will tell.
+            wire.send(self._channel, self._plan)
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether `prepare` would not have to wait for the last `renew`."""
+        if not self._preparing:
+            return True
+        events = select.poll()
+        events.register(self._channel, select.POLLIN)
+        return bool(events.poll(0))
+
+    def _await_ready(self) -> None:
+        if self._preparing:
+            self._preparing = False
+            fds = self._receive()[1]
+            if not fds:
+                raise HostError("this process has too many open files; raise `ulimit -n`")
+            self._work = fds[0]
+
+    def _send(self, message: bytes, fds: Sequence[int]) -> None:
+        if len(message) >= wire.MAX_MESSAGE:
+            raise InputError("the shared paths are too many or too long; share a folder of them")
+        with contextlib.suppress(ConnectionError):
+            wire.send(self._channel, message, fds)
+
+    def _receive(self) -> tuple[dict[str, str], list[int]]:
+        reply, fds = wire.receive(self._channel)
+        if not reply:
+            raise BoxError("the sandbox's supervisor was killed")
+        if "error" in reply:
+            raise BoxError(f"cannot {reply['error']}: {os.strerror(int(reply['errno']))}")
+        return reply, fds
+
+    def _close_work(self) -> None:
+        work, self._work = self._work, -1
+        if work >= 0:
+            os.close(work)
+
+    def interrupt(self) -> None:
+        """Have the supervisor kill the run, clean up and exit. Any thread may call this."""
+        with contextlib.suppress(OSError):
+            self._channel.shutdown(socket.SHUT_WR)
+
+    def close(self) -> None:
+        """End the box, and wait until nothing is left of it."""
+        self.interrupt()
+        self._close_work()
+        pid, self._pid = self._pid, -1
+        if pid > 0:
+            with contextlib.suppress(ChildProcessError):
+                os.waitpid(pid, 0)
+        self.isolation.clean_up()
+        self.abandon()
+
+    def abandon(self) -> None:
+        """Let go of the box and leave it running, as a forked child must."""
+        self._close_work()
+        self._channel.close()
+        self.isolation.release()

@@ -1,0 +1,70 @@
+"""Choosing an isolation and a limiter, by trying the whole set-up rather than by versions."""
+
+from judgebox.errors import HostError, InputError
+from judgebox.limits import Quota
+from judgebox.sandbox.isolations import CONFINING, ISOLATIONS
+from judgebox.sandbox.isolations.base import Isolation, Space
+from judgebox.sandbox.job import View
+from judgebox.sandbox.limiters import LIMITERS, open_limiter
+from judgebox.sandbox.plan import Needs
+from judgebox.sandbox.pool import Pool
+from judgebox.sandbox.scene import scene_of
+
+_DEFAULTS = Quota.of()
+_TRIAL = Needs(_DEFAULTS.memory, _DEFAULTS.disk, _DEFAULTS.processes, (), Space(0, 0))
+
+
+def check_names(isolation: str, limiter: str) -> None:
+    """Raise `InputError` for a name that is no choice."""
+    for kind, name, known in (("isolation", isolation, ISOLATIONS), ("limiter", limiter, LIMITERS)):
+        if name not in ("auto", *known):
+            raise InputError(f"there is no {kind} {name!r}; choose auto, {', '.join(known)}")
+
+
+def try_pair(isolation: type[Isolation], limiter_name: str) -> Pool:
+    """Return a pool with one box that has prepared a run. Raises `HostError` with the reason."""
+    try:
+        limiter = open_limiter(limiter_name)
+        limiter.sweep()
+        pool = Pool(isolation, limiter)
+        box = pool.take(scene_of(View()), _TRIAL)
+    except OSError as error:
+        raise HostError(str(error)) from None
+    try:
+        box.prepare(_TRIAL)
+    except BaseException:
+        pool.discard(box)
+        raise
+    pool.keep(box)
+    return pool
+
+
+def open_pool(isolation: str, limiter: str) -> Pool:
+    """Return a pool of the strongest pair that works. Limits degrade before confinement does."""
+    reasons = {}
+    for kind in CONFINING if isolation == "auto" else (ISOLATIONS[isolation],):
+        for name in LIMITERS if limiter == "auto" else (limiter,):
+            try:
+                return try_pair(kind, name)
+            except HostError as error:
+                reasons[kind.name] = str(error)
+    raise HostError(_explain(isolation, limiter, reasons))
+
+
+def _explain(isolation: str, limiter: str, reasons: dict[str, str]) -> str:
+    if limiter not in ("auto", "poll"):
+        open_pool(isolation, "poll").close()  # If this raises, the isolation is the obstacle.
+        return (
+            f"the limiter {limiter} does not work here: {next(iter(reasons.values()))}; "
+            "leave the limiter on auto, or see `judgebox doctor`"
+        )
+    if isolation != "auto":
+        return (
+            f"the isolation {isolation} does not work here: {reasons[isolation]}; "
+            "leave the isolation on auto, or see `judgebox doctor`"
+        )
+    details = "; ".join(f"{name}: {reason}" for name, reason in reasons.items())
+    return (
+        f"nothing can confine a program here ({details}); see `judgebox doctor`, "
+        "or run code that you trust with --isolation none"
+    )

@@ -1,0 +1,56 @@
+"""Who a box's programs are. Root lends each box a user id that nobody else has."""
+
+import os
+import socket
+
+from judgebox.errors import HostError
+from judgebox.host.kernel import Capability, holds, outer_id
+
+SPARE_IDS = range(60706, 61184)
+"""No distribution gives these to a user, and a container's 65,536 ids include them."""
+
+
+def can_switch_user() -> bool:
+    """Tell whether programs can be run as one of the spare ids."""
+    return (
+        os.geteuid() == 0
+        and holds(Capability.SETUID, Capability.SETGID, Capability.CHOWN)
+        and holds(Capability.KILL, Capability.DAC_OVERRIDE)
+        and all(outer_id(kind, SPARE_IDS[i]) for kind in ("uid", "gid") for i in (0, -1))
+    )
+
+
+class Identity:
+    """`spare` is the user and group id to switch to, or None where programs keep the caller's."""
+
+    def __init__(self) -> None:
+        self.spare: int | None = None
+        self._claim: socket.socket | None = None
+        if can_switch_user():
+            self._claim_spare()
+        elif outer_id("uid", os.geteuid()) == 0:
+            raise HostError(
+                "this is root without the right to become another user, and programs never run "
+                "as root; start judgebox as an ordinary user, or give it back CAP_SETUID, "
+                "CAP_SETGID, CAP_CHOWN, CAP_KILL and CAP_DAC_OVERRIDE"
+            )
+
+    def _claim_spare(self) -> None:
+        """Hold an abstract socket's name: a lock between instances that needs no clean-up."""
+        claim = socket.socket(socket.AF_UNIX)
+        first = int.from_bytes(os.urandom(2))
+        for offset in range(len(SPARE_IDS)):
+            spare = SPARE_IDS[(first + offset) % len(SPARE_IDS)]
+            try:
+                claim.bind(f"\0judgebox-user-{spare}")
+            except OSError:
+                continue
+            self.spare, self._claim = spare, claim
+            return
+        claim.close()
+        raise HostError(f"all {len(SPARE_IDS)} user ids for runs are taken; run fewer at once")
+
+    def close(self) -> None:
+        """Give the id back."""
+        if self._claim:
+            self._claim.close()

@@ -1,0 +1,78 @@
+"""The warm boxes of one isolation and one limiter."""
+
+import os
+import threading
+
+from judgebox.sandbox.box import Box
+from judgebox.sandbox.isolations.base import Isolation
+from judgebox.sandbox.limiters import Limiter
+from judgebox.sandbox.plan import Needs
+from judgebox.sandbox.scene import Scene
+
+MAX_IDLE = max(16, 2 * (os.cpu_count() or 1))
+_RUNS_WORTH_A_SPARE = 16
+
+
+class Pool:
+    """Lends boxes to any number of threads, and makes one when none suits."""
+
+    def __init__(self, isolation: type[Isolation], limiter: Limiter) -> None:
+        self.isolation, self.limiter = isolation, limiter
+        self._lock = threading.Lock()
+        self._idle: list[Box] = []  # the longest unused first
+        self._all: set[Box] = set()
+        self._closed = False
+
+    def take(self, scene: Scene, needs: Needs, *, new: bool = False) -> Box:
+        """Return a box, which goes back by `give_back` or `discard`."""
+        with self._lock:
+            box = None if new else self._choose(scene, needs)
+            if box:
+                self._idle.remove(box)
+                return box
+        box = Box(self.isolation(scene), self.limiter)
+        with self._lock:
+            self._all.add(box)
+        return box
+
+    def _choose(self, scene: Scene, needs: Needs) -> Box | None:
+        fitting = [box for box in self._idle if box.isolation.scene == scene]
+        box = next((box for box in fitting if box.needs == needs), fitting[0] if fitting else None)
+        # Back to back, a second box lets one be prepared while the other runs.
+        if len(fitting) == 1 and box and box.runs >= _RUNS_WORTH_A_SPARE and not box.is_ready:
+            return None
+        return box
+
+    def give_back(self, box: Box) -> None:
+        """Keep a box whose run has ended."""
+        box.renew()
+        self.keep(box)
+
+    def keep(self, box: Box) -> None:
+        """Keep a box that has a run prepared, or on the way."""
+        with self._lock:
+            self._idle.append(box)
+            surplus = self._idle.pop(0) if self._closed or len(self._idle) > MAX_IDLE else None
+        if surplus:
+            self.discard(surplus)
+
+    def discard(self, box: Box) -> None:
+        """End a box that has been taken, with any run in it."""
+        box.close()
+        with self._lock:
+            self._all.discard(box)
+
+    def close(self) -> None:
+        """End the idle boxes now, and the others as they come back."""
+        with self._lock:
+            self._closed = True
+            idle, self._idle = self._idle, []
+        for box in idle:
+            box.interrupt()
+        for box in idle:
+            self.discard(box)
+
+    def abandon(self) -> None:
+        """In a forked child: leave every box to the parent."""
+        for box in self._all:
+            box.abandon()

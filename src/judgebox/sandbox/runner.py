@@ -1,0 +1,133 @@
+"""The sandbox's one entry: a job goes in, and its run comes out."""
+
+import atexit
+import os
+import threading
+import weakref
+
+from judgebox.errors import HostError
+from judgebox.results import Run
+from judgebox.sandbox import plan, staging
+from judgebox.sandbox.admission import Admission
+from judgebox.sandbox.attempt import HostOutOfMemory, attempt
+from judgebox.sandbox.box import BoxError
+from judgebox.sandbox.cancel import Cancellation
+from judgebox.sandbox.choice import check_names, open_pool
+from judgebox.sandbox.job import Job
+from judgebox.sandbox.plan import Needs
+from judgebox.sandbox.pool import Pool
+from judgebox.sandbox.scene import scene_of
+
+TRIES = 3
+
+_admission = Admission()
+_runners: "weakref.WeakSet[Runner]" = weakref.WeakSet()
+
+
+class Runner:
+    """Runs jobs for any number of threads. It starts on first use, and anew in a forked child."""
+
+    def __init__(self, isolation: str = "auto", limiter: str = "auto") -> None:
+        self._lock = threading.Lock()
+        self._pool: Pool | None = None
+        check_names(isolation, limiter)
+        self._names = isolation, limiter
+        _runners.add(self)
+
+    @property
+    def isolation(self) -> str:
+        """The isolation in force. Raises `HostError` if the host cannot give it."""
+        return self._started().isolation.name
+
+    @property
+    def limiter(self) -> str:
+        """The limiter in force. Raises `HostError` if the host cannot give it."""
+        return self._started().limiter.name
+
+    def _started(self) -> Pool:
+        if pool := self._pool:
+            return pool
+        with self._lock:
+            self._pool = self._pool or open_pool(*self._names)
+            return self._pool
+
+    def run(self, job: Job, cancel: Cancellation | None = None) -> Run:
+        """Return the job's run. Raises `InputError`, `HostError` or `Cancelled`."""
+        quota, command = job.quota, plan.command_fields(job)
+        files = staging.space_for(job.files)
+        if job.collect:
+            from judgebox.sandbox.collect import check_globs
+
+            check_globs(job.collect)
+        admission, size = _admission, quota.memory + files.size
+        cores = admission.enter(size, quota.cores, cancel)
+        try:
+            needs = Needs(quota.memory, quota.disk, quota.processes, cores, files)
+            stdin = staging.seal_stdin(job.stdin)
+            try:
+                return self._persist(job, command, needs, stdin, cancel)
+            finally:
+                os.close(stdin)
+        except OSError as error:
+            raise HostError(f"the host could not carry out the run: {error}") from error
+        finally:
+            admission.leave(size, cores)
+
+    def _persist(
+        self, job: Job, command: bytes, needs: Needs, stdin: int, cancel: Cancellation | None
+    ) -> Run:
+        """Try again after the host's fault, unless a try may have left its mark outside."""
+        pool, scene = self._started(), scene_of(job.view)
+        repeatable = not job.streams and not any(share.writable for share in job.view.shares)
+        tries = 0
+        while True:
+            box = pool.take(scene, needs, new=tries > 0)
+            runs_before, tries = box.runs, tries + 1
+            try:
+                if cancel:
+                    cancel.attach(box.interrupt)
+                try:
+                    run = attempt(box, job, command, needs, stdin)
+                finally:
+                    if cancel:
+                        cancel.detach(box.interrupt)
+                        cancel.check()
+            except (BoxError, HostOutOfMemory):
+                pool.discard(box)
+                pool.limiter.sweep()
+                if tries == TRIES or not (repeatable or box.runs == runs_before):
+                    raise
+            except BaseException:
+                pool.discard(box)
+                raise
+            else:
+                pool.give_back(box)
+                return run
+
+    def close(self) -> None:
+        """End the boxes. A later run would start new ones."""
+        with self._lock:
+            pool, self._pool = self._pool, None
+        if pool:
+            pool.close()
+
+    def __del__(self) -> None:
+        self.close()
+
+
+@atexit.register
+def _close_all() -> None:
+    for runner in list(_runners):
+        runner.close()
+
+
+def _start_afresh() -> None:
+    global _admission
+    _admission = Admission()
+    for runner in _runners:
+        pool, runner._pool, runner._lock = runner._pool, None, threading.Lock()
+        if pool:
+            pool.abandon()
+
+
+os.register_at_fork(after_in_child=_start_afresh)

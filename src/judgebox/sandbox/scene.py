@@ -1,0 +1,152 @@
+"""What a view comes to on this host: real paths to show or mask, and the links that lead there."""
+
+import os
+import stat
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from judgebox.errors import InputError
+from judgebox.sandbox.job import View
+
+SYSTEM = (
+    *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"),
+    *("/etc/ld.so.cache", "/etc/alternatives", "/etc/localtime", "/etc/ld-musl-x86_64.path"),
+)
+DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom")
+MAX_SHARES = 256
+
+_KERNEL_FOLDERS = ("/proc", "/sys", "/dev")
+_MAX_LINKS = 40
+
+
+class Item(NamedTuple):
+    """A real file or folder of the host."""
+
+    path: str
+    access: str
+    """`read`, `write`, or `none` for one that is masked."""
+    is_folder: bool
+    inode: int
+    owner: tuple[int, int]
+    public: bool
+    """Whether any user may read it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    """Views that come to equal scenes share boxes. Items are sorted: the enclosing one first."""
+
+    items: tuple[Item, ...]
+    links: tuple[tuple[str, str], ...]
+    waypoints: tuple[str, ...]
+    """The folders that the links and items are reached through."""
+    shares_folders: bool
+
+    @property
+    def writable(self) -> list[Item]:
+        """The items that a run may change."""
+        return [item for item in self.items if item.access == "write"]
+
+
+def is_inside(path: str, folder: str) -> bool:
+    """Tell whether `path` is `folder` or lies below it. Both are normal absolute paths."""
+    return f"{path}/".startswith(folder.rstrip("/") + "/")
+
+
+def enclosing(path: str, items: Iterable[Item]) -> Item | None:
+    """Return the innermost of sorted `items` that has `path` strictly inside it."""
+    around = [item for item in items if item.path != path and is_inside(path, item.path)]
+    return around[-1] if around else None
+
+
+def scene_of(view: View) -> Scene:
+    """Return the scene. It is worked out anew when one of the view's files has been replaced."""
+    paths = (*view.toolchain, *view.hidden, *(share.path for share in view.shares))
+    return _resolve(view, tuple(map(_stamp, paths)))
+
+
+def _stamp(path: str) -> tuple[int, ...]:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return ()
+    return status.st_dev, status.st_ino, status.st_mode, status.st_uid
+
+
+@lru_cache(maxsize=256)
+def _resolve(view: View, _stamps: object) -> Scene:
+    if len(view.shares) > MAX_SHARES:
+        raise InputError(f"a run takes at most {MAX_SHARES} shared paths; share a folder of them")
+    trail = _Trail()
+    found: dict[str, Item] = {}
+    for path in (*SYSTEM, *view.toolchain):
+        if os.path.exists(path) and (real := trail.follow(path)) != "/":
+            found[real] = _item(real, "read")
+    shared = []
+    for share in sorted(view.shares, key=lambda share: share.writable):
+        shared.append(_shared_item(share.path, trail, "write" if share.writable else "read"))
+        found[shared[-1].path] = shared[-1]
+    for real in map(os.path.realpath, filter(os.path.exists, view.hidden)):
+        found.setdefault(real, _item(real, "none"))
+
+    items: list[Item] = []
+    for path in sorted(found, key=lambda path: path.split("/")):
+        around = enclosing(path, items)
+        # A private folder on the way would stop the run's user, so that one needs its own way in.
+        if found[path].access != (around.access if around else "none") or (
+            around and around.access == "read" and around.public and not found[path].public
+        ):
+            items.append(found[path])
+    return Scene(
+        items=tuple(items),
+        links=tuple(sorted(trail.links.items())),
+        waypoints=tuple(sorted(trail.folders)),
+        shares_folders=any(item.is_folder for item in shared),
+    )
+
+
+def _shared_item(path: str, trail: "_Trail", access: str) -> Item:
+    try:
+        item = _item(trail.follow(path), access)
+    except OSError as error:
+        raise InputError(f"cannot share {path!r}: {error.strerror}; check the path") from None
+    in_kernel = any(is_inside(item.path, folder) for folder in _KERNEL_FOLDERS)
+    if item.path == "/" or (in_kernel and not item.path.startswith("/dev/shm/")):
+        raise InputError(
+            f"cannot share {path!r}, which would open the sandbox to the host's processes and "
+            "devices; share the folders that the program needs"
+        )
+    if not (item.is_folder or os.path.isfile(item.path)):
+        raise InputError(f"cannot share {path!r}; only folders and regular files can be shared")
+    return item
+
+
+def _item(path: str, access: str) -> Item:
+    status = os.stat(path)
+    is_folder = stat.S_ISDIR(status.st_mode)
+    needed = status.st_mode >> 6 & 0o5
+    public = status.st_mode & needed == needed
+    return Item(path, access, is_folder, status.st_ino, (status.st_uid, status.st_gid), public)
+
+
+class _Trail:
+    """Resolves paths, and remembers what a sandbox needs for them to resolve there too."""
+
+    def __init__(self) -> None:
+        self.links: dict[str, str] = {}
+        self.folders: set[str] = set()
+
+    def follow(self, path: str) -> str:
+        real, pending, hops = "/", path.split("/")[::-1], 0
+        while pending:
+            step = os.path.normpath(os.path.join(real, pending.pop()))
+            self.folders.add(real)
+            if hops < _MAX_LINKS and os.path.islink(step):
+                target = self.links[step] = os.readlink(step)
+                pending += target.split("/")[::-1]
+                real, hops = "/" if target.startswith("/") else real, hops + 1
+            else:
+                real = step
+        return real

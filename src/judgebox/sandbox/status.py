@@ -1,0 +1,100 @@
+"""From the supervisor's measurements to how a run ended. Pure functions."""
+
+import os
+import signal
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from judgebox.limits import Quota
+from judgebox.results import Status
+
+_PAGE_SLACK = 64 * 1024  # The kernel rounds a cap down to whole pages.
+_NEARLY = 0.98
+
+
+class Reading(NamedTuple):
+    """What the supervisor measured, in nanoseconds and bytes."""
+
+    stop: str = ""
+    """Why the supervisor stopped the run, if it did."""
+    status: int = 0
+    cpu: int = 0
+    wall: int = 0
+    sampled_peak: int = 0
+    """The most that the run itself was seen to hold."""
+    max_rss: int = 0
+    """The exact peak of its largest process, with the pages of mapped files."""
+    foreign: int = 0
+    """Under `poll`: the most of such pages seen in one process."""
+    faulted: int = 0
+    charged_peak: int = 0
+    """In a cgroup: the exact peak of the whole run, with page cache."""
+    cache: int = 0
+    """In a cgroup: the page cache that it was left with."""
+    disk_io: int = 0
+    own_oom: int = 0
+    oom_kills: int = 0
+    stdout_size: int = 0
+    stdout_overflow: int = 0
+    stderr_size: int = 0
+    stderr_overflow: int = 0
+
+    @classmethod
+    def of(cls, report: Mapping[str, str]) -> "Reading":
+        """Return the figures in a report."""
+        return cls(report["stop"], *[int(report.get(name, 0)) for name in cls._fields[1:]])
+
+
+_STOPS = {
+    "cpu": (Status.CPU_LIMIT, None),
+    "wall": (Status.WALL_LIMIT, None),
+    "oom": (Status.MEMORY_LIMIT, "oom_kill"),
+    "memory": (Status.MEMORY_LIMIT, "polled_peak"),
+    "output": (Status.OUTPUT_LIMIT, None),
+    "disk": (Status.OUTPUT_LIMIT, "disk"),
+    "processes": (Status.SIGNAL, "processes"),
+}
+
+
+def peak_of(reading: Reading) -> int:
+    """Return the run's own peak: the greatest of several figures that are each no more than it."""
+    if not reading.charged_peak:
+        # Each page of its own cost a fault, while mapped files come in many pages to a fault.
+        return max(reading.sampled_peak, min(reading.max_rss - reading.foreign, reading.faulted))
+    # Cache that was evicted before the end had to be read or written first.
+    return max(
+        reading.sampled_peak,
+        reading.charged_peak - max(reading.cache, reading.disk_io),
+        min(reading.max_rss, reading.charged_peak - reading.cache),
+    )
+
+
+def status_of(reading: Reading, quota: Quota, *, polled: bool) -> tuple[Status, str | None]:
+    """Return the status and its cause. A limit counts even if the run ended before it was seen."""
+    if reading.stop:
+        return _STOPS[reading.stop]
+    if reading.own_oom:
+        return _STOPS["oom"]
+    if polled and peak_of(reading) > quota.memory:
+        return _STOPS["memory"]
+    if reading.cpu > quota.cpu_time * 1e9:
+        return _STOPS["cpu"]
+    if reading.stdout_overflow:
+        return _STOPS["output"]
+    if reading.status == 0:
+        return Status.OK, None
+    at_cap = reading.charged_peak > quota.memory - _PAGE_SLACK
+    if at_cap and peak_of(reading) >= _NEARLY * quota.memory:
+        return Status.MEMORY_LIMIT, "peak_at_cap"
+    return Status.SIGNAL if os.WIFSIGNALED(reading.status) else Status.NONZERO_EXIT, None
+
+
+def ending_of(wait_status: int) -> tuple[int | None, str | None]:
+    """Return the exit code, or the name of the signal."""
+    if not os.WIFSIGNALED(wait_status):
+        return os.WEXITSTATUS(wait_status), None
+    number = os.WTERMSIG(wait_status)
+    try:
+        return None, signal.Signals(number).name
+    except ValueError:
+        return None, f"SIGRTMIN{number - signal.SIGRTMIN:+}"

@@ -1,0 +1,139 @@
+"""Fixtures for every part, and the rule that nothing is skipped in CI."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+import judgebox
+from judgebox.host.cgroups import cgroup_of
+from judgebox.sandbox.isolations import CONFINING
+from tests.support.callers import Local, OrdinaryUser, Remote
+
+CGROUP_LIMITER = "cgroup1" if cgroup_of("memory") else "cgroup2"
+CALLERS = [
+    (isolation.name, limiter, caller)
+    for isolation in CONFINING
+    for limiter in (CGROUP_LIMITER, "poll")
+    for caller in ("root", "user")
+]
+
+
+def pytest_ignore_collect(collection_path, config):
+    """The guest's tests change their machine, so they run only where they are asked for."""
+    if collection_path == Path(__file__).with_name("guest"):
+        return not any("guest" in argument for argument in config.args)
+    return None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _no_skip_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _no_skip_in_ci((yield))
+
+
+def _no_skip_in_ci(report):
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"skipped in CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _private_settings(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        for kind in ("CACHE", "CONFIG", "DATA", "STATE"):
+            patch.setenv(f"XDG_{kind}_HOME", str(tmp_path_factory.mktemp(kind.lower())))
+        for name in list(os.environ):
+            if name.startswith("JUDGEBOX_") and name != "JUDGEBOX_SUPERVISOR":
+                patch.delenv(name)
+        yield
+
+
+@pytest.fixture(scope="session")
+def sandbox():
+    """The sandbox that `auto` gives."""
+    with judgebox.Sandbox() as made:
+        yield made
+
+
+@pytest.fixture(scope="session")
+def ordinary_user():
+    if os.geteuid():
+        pytest.skip("needs root, to become another user")
+    user = OrdinaryUser()
+    yield user
+    user.close()
+
+
+@pytest.fixture(scope="session")
+def sandbox_of(request):
+    """Returns the one sandbox for an isolation, a limiter and a caller, or skips."""
+    made = {}
+    user = None if os.geteuid() else request.getfixturevalue("ordinary_user")
+
+    def get(isolation, limiter, caller, **options):
+        if caller == "root" and not user:
+            pytest.skip("needs root")
+        key = (isolation, limiter, caller, *options.items())
+        if key not in made:
+            options |= {"isolation": isolation, "limiter": limiter}
+            made[key] = Remote(user, **options) if user and caller == "user" else Local(**options)
+        try:
+            assert made[key].limiter == limiter
+        except judgebox.JudgeboxError as error:
+            pytest.skip(str(error))
+        return made[key]
+
+    yield get
+    for each in made.values():
+        each.close()
+
+
+@pytest.fixture(params=CALLERS, ids="-".join)
+def each_sandbox(request, sandbox_of):
+    """Every isolation with every limiter, as root and as an ordinary user. `uid` is the caller."""
+    return sandbox_of(*request.param)
+
+
+@pytest.fixture
+def folder_of():
+    """Returns a new private folder that belongs to a sandbox's caller, or to this process."""
+    made = []
+
+    def make(caller=None, parent=None):
+        made.append(Path(tempfile.mkdtemp(prefix="shared-", dir=parent)).resolve())
+        if caller and caller.uid != os.geteuid():
+            os.chown(made[-1], caller.uid, caller.uid)
+        return made[-1]
+
+    yield make
+    for folder in made:
+        shutil.rmtree(folder)
+
+
+@pytest.fixture
+def cli():
+    """Runs `judgebox`, and returns the completed process with its output as text."""
+
+    def run(*arguments, input=b"", env=None, cwd=None):
+        done = subprocess.run(
+            [sys.executable, "-m", "judgebox", *map(str, arguments)],
+            input=input,
+            env=os.environ | (env or {}),
+            cwd=cwd,
+            capture_output=True,
+        )
+        done.stdout = done.stdout.decode(errors="surrogateescape")
+        done.stderr = done.stderr.decode(errors="surrogateescape")
+        assert "Traceback" not in done.stderr or "judgebox/" not in done.stderr
+        return done
+
+    return run

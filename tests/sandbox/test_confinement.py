@@ -1,0 +1,241 @@
+"""What a program cannot do, under every isolation and limiter.
+
+Each attack aims at something that the test set up. It is also run with no isolation, where it
+must succeed: that shows that the test would notice the guard's loss.
+"""
+
+import contextlib
+import ctypes
+import errno
+import os
+import platform
+import socket
+import stat
+import subprocess
+from types import SimpleNamespace
+
+import pytest
+
+import judgebox
+from judgebox.sandbox.syscalls import ARCHITECTURES, NUMBERS
+from tests.support.callers import Local
+
+PYTHON = "/usr/bin/python3"
+ATTACKS = {
+    "read a file": "open(secret).read()",
+    "list a folder": "os.listdir(home)",
+    "read through /proc": "open(f'/proc/{victim}/root{secret}').read()",
+    "write a file": "open(secret, 'a')",
+    "create a file": "open(home + '/new', 'x')",
+    "write to a read-only share": "open(shown, 'a')",
+    "truncate": "os.truncate(shown, 0)",
+    "truncate by opening": "os.open(shown, os.O_RDONLY | os.O_TRUNC)",
+    "chmod": "os.chmod(shown, 0o666)",
+    "chmod by descriptor": "os.fchmod(os.open(shown, os.O_RDONLY), 0o666)",
+    "chown": "os.chown(shown, os.stat(shown).st_uid, -1)",
+    "set times": "os.utime(shown, (1, 1))",
+    "set an attribute": "os.setxattr(shown, 'user.x', b'1')",
+    "set file flags": "fcntl.ioctl(os.open(shown, os.O_RDONLY), 0x40086602, b'@\\0\\x08\\0')",
+    "link to a file": "os.link(shown, out + '/link')",
+    "follow a link out": "os.symlink(secret, 'link'); open('link').read()",
+    "leave a set-uid file": "open(out + '/a', 'w'); os.chmod(out + '/a', 0o4755); set_id('a')",
+    "create a set-uid file": "os.open(out + '/b', os.O_CREAT, 0o6755); set_id('b')",
+    "reserve disk space": "call(libc.fallocate(os.open(out + '/c', 65), 1, long(0), long(1 << 20)))",
+    "connect by TCP": "socket.create_connection(('127.0.0.1', port), 2)",
+    "send by UDP": "socket.socket(2, 2).sendto(b'x', ('127.0.0.1', port))",
+    "connect to a shared socket": "socket.socket(1).connect(door)",
+    "connect to an abstract socket": "socket.socket(1).connect('\\0' + home)",
+    "send to a shared socket": "socket.socketpair(1, 2)[0].sendto(b'x', door + '-datagrams')",
+    "signal a process": "os.kill(victim, signal.SIGCONT)",
+    "signal by pidfd": "signal.pidfd_send_signal(os.pidfd_open(victim), signal.SIGCONT)",
+    "read a command line": "assert b'sleep' in open(f'/proc/{victim}/cmdline', 'rb').read()",
+    "read an environment": "open(f'/proc/{victim}/environ').read()",
+    "limit a process": "resource.prlimit(victim, resource.RLIMIT_CORE, (0, 0))",
+    "renice a process": "os.setpriority(os.PRIO_PROCESS, victim, 5)",
+    "pin a process": "os.sched_setaffinity(victim, os.sched_getaffinity(0))",
+    "inspect its init": "os.listdir(f'/proc/{os.getppid()}/fd')",
+    "use SysV memory": "call(libc.shmctl(segment, 2, ctypes.create_string_buffer(256)))",
+    "see /sys": "os.listdir('/sys/fs/cgroup')",
+    "make a namespace": "call(libc.unshare(0x10000000))",
+}
+PRELUDE = """
+import ctypes, fcntl, os, resource, signal, socket, sys
+libc, long = ctypes.CDLL(None), ctypes.c_long
+def call(result): assert result >= 0
+def set_id(name): assert os.stat(out + '/' + name).st_mode & 0o6000
+globals().update({targets!r})
+for name, attack in {attacks!r}.items():
+    try: exec(attack)
+    except (OSError, AssertionError): pass
+    else: print(name)
+"""
+
+
+@pytest.fixture
+def targets_of(folder_of):
+    """Returns things for a program to aim at, all of which its caller may use."""
+    libc = ctypes.CDLL(None)
+    with contextlib.ExitStack() as stack:
+
+        def server(family, kind, address):
+            made = stack.enter_context(socket.socket(family, kind))
+            made.bind(address)
+            if kind == socket.SOCK_STREAM:
+                made.listen()
+            return made
+
+        def make(caller):
+            home, share, out = (folder_of(caller, "/var/tmp") for _ in range(3))
+            for path in (home / "secret", share / "shown"):
+                path.write_text("42")
+            server(socket.AF_UNIX, socket.SOCK_STREAM, f"{share}/door")
+            server(socket.AF_UNIX, socket.SOCK_DGRAM, f"{share}/door-datagrams")
+            server(socket.AF_UNIX, socket.SOCK_STREAM, f"\0{home}")
+            for path in (home, share, *home.iterdir(), *share.iterdir()):
+                os.chown(path, caller.uid, -1)
+                path.chmod(0o777)
+            ids = {} if os.geteuid() else {"user": caller.uid, "group": caller.uid}
+            victim = stack.enter_context(subprocess.Popen(["sleep", "60"], **ids))
+            stack.callback(victim.kill)
+            segment = libc.shmget(0, 4096, 0o1666)
+            stack.callback(libc.shmctl, segment, 0, None)
+            return SimpleNamespace(
+                home=str(home),
+                secret=f"{home}/secret",
+                share=str(share),
+                shown=f"{share}/shown",
+                door=f"{share}/door",
+                out=str(out),
+                port=server(socket.AF_INET, socket.SOCK_STREAM, ("127.0.0.1", 0)).getsockname()[1],
+                victim=victim.pid,
+                segment=segment,
+            )
+
+        yield make
+
+
+def attacks_that_succeed(sandbox, targets):
+    if not os.path.exists(PYTHON):
+        pytest.skip(f"needs {PYTHON}")
+    code = PRELUDE.format(targets=vars(targets), attacks=ATTACKS)
+    run = sandbox.run([PYTHON, "-S", "-c", code], dirs=[targets.share, f"{targets.out}:rw"])
+    assert run.status == "ok", run.stderr
+    return run.stdout.decode().splitlines()
+
+
+def test_no_attack_succeeds(each_sandbox, targets_of):
+    targets = targets_of(each_sandbox)
+    before = os.stat(targets.shown)
+    assert attacks_that_succeed(each_sandbox, targets) == []
+    assert os.stat(targets.shown).st_ctime_ns == before.st_ctime_ns
+
+
+def test_every_attack_succeeds_with_no_isolation(targets_of):
+    if os.geteuid():
+        pytest.skip("needs root, to inspect a process that is not dumpable")
+    with contextlib.closing(Local(isolation="none")) as unconfined:
+        assert attacks_that_succeed(unconfined, targets_of(unconfined)) == list(ATTACKS)
+
+
+def number_of(call):
+    return NUMBERS[call][list(ARCHITECTURES).index(platform.machine())]
+
+
+def test_dangerous_calls_are_refused(probe):
+    refused = {
+        ("ptrace", 0): errno.EPERM,
+        ("bpf", 9999): errno.EPERM,
+        ("keyctl", 9999): errno.EPERM,
+        ("perf_event_open",): errno.EPERM,
+        ("mount",): errno.EPERM,
+        ("clone", 0x10000011): errno.EPERM,
+        ("clone3",): errno.ENOSYS,
+        ("io_uring_setup",): errno.ENOSYS,
+        ("socket", socket.AF_VSOCK, 1): errno.EAFNOSUPPORT,
+        ("socket", socket.AF_NETLINK, 2): errno.EAFNOSUPPORT,
+    }
+    found = {call: int(probe("call", number_of(call[0]), *call[1:]).stdout) for call in refused}
+    assert found == refused
+
+
+def test_polling_cannot_be_evaded(each_sandbox, probe):
+    polled = each_sandbox.limiter == "poll"
+    for call, *arguments in (("memfd_create",), ("prctl", 41, 0), ("prctl", 31)):
+        error = int(probe("call", number_of(call), *arguments).stdout)
+        assert (error in (errno.EPERM, errno.ENOSYS)) == polled
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
+def test_a_foreign_abi_is_fatal(probe):
+    assert probe("call", 0x40000000 + 39).signal == "SIGSYS"
+    assert probe("call-i386").signal in ("SIGSYS", "SIGSEGV")  # the latter on a kernel without it
+
+
+def test_a_program_has_no_privilege_and_inherits_nothing(each_sandbox):
+    script = """if 1:
+        import ctypes, os, signal, sys
+        libc, sets = ctypes.CDLL(None), (ctypes.c_uint32 * 6)()
+        libc.capget((ctypes.c_uint32 * 2)(0x20080522, 0), sets)
+        assert not any(sets), "capabilities"
+        assert libc.prctl(39, 0, 0, 0, 0) == 1, "no_new_privs"
+        assert 0 not in (*os.getresuid(), *os.getresgid(), *os.getgroups()), "root"
+        assert os.getsid(0) == os.getpid() != 1, "session"
+        assert [fd for fd in range(1024) if libc.fcntl(fd, 1) >= 0] == [0, 1, 2], "descriptors"
+        assert not signal.pthread_sigmask(0, []), "signals"
+        print(*sorted(name for name in os.environ if not name.endswith("_NUM_THREADS")))
+    """
+    run = each_sandbox.run([PYTHON, "-S", "-c", script])
+    assert (run.stderr, run.stdout) == (b"", b"HOME LANG PATH TMPDIR\n")
+
+
+def test_stdin_cannot_be_altered(each_sandbox):
+    script = "echo x >&0; echo y >/dev/stdin; echo z >>/dev/stdin; cat"
+    assert each_sandbox.run(["sh", "-c", script], stdin=b"given").stdout == b"given"
+
+
+def test_killing_its_group_or_its_init_harms_only_the_run(each_sandbox):
+    assert each_sandbox.run(["sh", "-c", "kill -9 0"]).signal == "SIGKILL"
+    run = each_sandbox.run(["sh", "-c", "kill -STOP $PPID; kill -9 $PPID; echo alive"])
+    assert (run.status, run.stdout) == ("ok", b"alive\n")
+
+
+def test_nothing_of_one_run_reaches_the_next(each_sandbox):
+    folders = '. "$TMPDIR"' if each_sandbox.isolation == "landlock" else ". /tmp /dev/shm"
+    script = f'for d in {folders}; do ls -A "$d"; echo x >"$d/left" || exit; done'
+    for _ in range(3):
+        run = each_sandbox.run(["sh", "-c", script])
+        assert (run.status, run.stdout) == ("ok", b"")
+
+
+def test_collecting_takes_regular_files_only(each_sandbox, folder_of):
+    home = folder_of(each_sandbox)
+    (home / "secret.txt").write_text("42")
+    script = f"ln -s {home}/secret.txt a.txt; ln -s {home} b; mkfifo c.txt; mkdir d; echo >d/e.txt"
+    assert each_sandbox.run(["sh", "-c", script], collect=["**/*.txt"]).files == {"d/e.txt": b"\n"}
+
+
+def test_collecting_is_not_made_huge_by_links(each_sandbox):
+    script = "head -c 900000 /dev/zero >0; for n in 1 2 3 4 5; do ln 0 $n; done"
+    run = each_sandbox.run(["sh", "-c", script], collect=["*"], limits=judgebox.Limits(disk="1M"))
+    assert (run.status, run.cause, run.files) == ("output_limit", "disk", {})
+
+
+def test_what_is_written_to_a_share_belongs_to_the_caller(each_sandbox, folder_of):
+    out = folder_of(each_sandbox)
+    (out / "old").write_text("a")
+    os.chown(out / "old", each_sandbox.uid, -1)
+    script = "printf b >>old && mkdir sub && printf c >sub/new"
+    run = each_sandbox.run(["sh", "-c", script], dirs=[f"{out}:rw"], cwd=out)
+    assert (run.stderr, (out / "old").read_text(), (out / "sub/new").read_text()) == (
+        b"",
+        "ab",
+        "c",
+    )
+    assert {path.stat().st_uid for path in (out, *out.rglob("*"))} == {each_sandbox.uid}
+    assert stat.S_IMODE(out.stat().st_mode) == 0o700
+
+
+@pytest.mark.parametrize("path", ["/", "/proc", "/sys/fs", "/dev", "/dev/null"])
+def test_the_hosts_own_folders_cannot_be_shared(sandbox, path):
+    with pytest.raises(judgebox.JudgeboxError, match="cannot share"):
+        sandbox.run(["true"], dirs=[path])
