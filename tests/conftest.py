@@ -23,13 +23,6 @@ CALLERS = [
 ]
 
 
-def pytest_ignore_collect(collection_path, config):
-    """The guest's tests change their machine, so they run only where they are asked for."""
-    if collection_path == Path(__file__).with_name("guest"):
-        return not any("guest" in argument for argument in config.args)
-    return None
-
-
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     return _no_skip_in_ci((yield))

@@ -13,6 +13,7 @@ from pathlib import Path
 import judgebox
 from judgebox.errors import HostError
 from judgebox.host import delegation
+from judgebox.host.cgroups import Cgroup
 from tests.support import ordinary
 
 
@@ -28,7 +29,7 @@ class Local:
 
 
 class OrdinaryUser:
-    """A user with no privilege, who owns a home and, on v1, cgroups below this process's."""
+    """A user with no privilege, who owns a home and cgroups below this process's."""
 
     def __init__(self):
         self.home = Path(tempfile.mkdtemp(prefix="home-"))
@@ -38,6 +39,14 @@ class OrdinaryUser:
                 self.cgroups.append(Path(tempfile.mkdtemp(prefix="test-", dir=parent)))
         for folder in (self.home, *self.cgroups):
             os.chown(folder, ordinary.USER, ordinary.USER)
+        self._made = list(self.cgroups)
+        with contextlib.suppress(HostError):
+            top = Path(tempfile.mkdtemp(prefix="test-", dir=delegation.v2_parent()))
+            top.chmod(0o755)
+            parent = delegation.make_leaf(Cgroup(2, str(top), str(top)))
+            delegation.hand_over(parent, ordinary.USER, ordinary.USER)
+            self.cgroups.append(top / delegation.LEAF)
+            self._made += [top / delegation.LEAF, Path(parent), top]
 
     def command(self, *words, cgroups=True):
         joins = [word for folder in self.cgroups for word in ("--join", str(folder)) if cgroups]
@@ -46,7 +55,7 @@ class OrdinaryUser:
 
     def close(self):
         shutil.rmtree(self.home)
-        for folder in self.cgroups:
+        for folder in self._made:
             for _ in range(500):
                 with contextlib.suppress(OSError):
                     folder.rmdir()

@@ -70,6 +70,13 @@ def make_leaf(cgroup: Cgroup) -> str:
     return os.path.dirname(leaf)
 
 
+def hand_over(parent: str, uid: int, gid: int) -> None:
+    """Delegate what `make_leaf` returned. Its own limits stay out of the user's reach."""
+    for folder in (parent, f"{parent}/main"):
+        for name in ("", "cgroup.procs", "cgroup.threads", "cgroup.subtree_control"):
+            os.chown(f"{folder}/{name}", uid, gid)
+
+
 def enabled_controllers(parent: str) -> list[str]:
     """Return the controllers that the children of a v2 cgroup get."""
     return kernel.read(f"{parent}/cgroup.subtree_control").split()
