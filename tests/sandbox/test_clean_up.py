@@ -23,7 +23,8 @@ if sys.argv[4] == "forks" and not os.fork():
     sys.stdin.read()
     os._exit(0)
 try:
-    run = sandbox.run(["sh", "-c", 'sleep "$0" & wait', sys.argv[3] + "s"], limits=judgebox.Limits(wall_time=50))
+    command = ["sh", "-c", 'sleep "$0" & wait', sys.argv[3] + "s"]
+    run = sandbox.run(command, limits=judgebox.Limits(wall_time=50))
     print(run.status, flush=True)
 except KeyboardInterrupt:
     print("interrupted", flush=True)

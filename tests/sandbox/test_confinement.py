@@ -40,7 +40,7 @@ ATTACKS = {
     "follow a link out": "os.symlink(secret, 'link'); open('link').read()",
     "leave a set-uid file": "open(out + '/a', 'w'); os.chmod(out + '/a', 0o4755); set_id('a')",
     "create a set-uid file": "os.open(out + '/b', os.O_CREAT, 0o6755); set_id('b')",
-    "reserve disk space": "call(libc.fallocate(os.open(out + '/c', 65), 1, long(0), long(1 << 20)))",
+    "reserve space": "call(libc.fallocate(os.open(out + '/c', 65), 1, long(0), long(1 << 20)))",
     "connect by TCP": "socket.create_connection(('127.0.0.1', port), 2)",
     "send by UDP": "socket.socket(2, 2).sendto(b'x', ('127.0.0.1', port))",
     "connect to a shared socket": "socket.socket(1).connect(door)",
