@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.languages.installed import need
+
 EXAMPLE = Path(__file__).parents[2] / "examples" / "sum"
 TESTS = EXAMPLE / "tests"
 COMMAND = [sys.executable, "-m", "judgebox", "judge"]
@@ -29,6 +31,7 @@ def source(tmp_path):
 
 @pytest.mark.parametrize("extension", ["c", "cpp", "java", "py"])
 def test_the_example_gives_plain_lines_in_a_pipe(cli, extension):
+    need(extension)
     done = cli("judge", EXAMPLE / f"solution.{extension}", TESTS)
     assert (done.returncode, done.stderr) == (0, "")
     heading, *rows, summary = done.stdout.splitlines()
@@ -120,6 +123,13 @@ def test_save_output_keeps_the_bytes(cli, source, tmp_path):
     assert done.stdout.splitlines()[-1].startswith("RAN")
     assert (tmp_path / "new/out/1.out").read_bytes() == b"\xff\0" * 50_000
     assert (tmp_path / "new/out/group/2.err").read_text() == "group/2.in"
+
+
+def test_the_verdict_survives_a_failure_to_save(cli, tmp_path):
+    (tmp_path / "1.out").mkdir()
+    done = cli("judge", EXAMPLE / "solution.py", TESTS, "--save-output", tmp_path, "--json")
+    assert (done.returncode, json.loads(done.stdout)["verdict"]) == (2, "AC")
+    assert "cannot save" in done.stderr
 
 
 def test_escapes_are_shown_as_text(cli, source, tmp_path):

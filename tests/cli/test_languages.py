@@ -4,12 +4,14 @@ import json
 import platform
 import sys
 
+from tests.languages.installed import missing
+
 
 def test_every_language_passes_its_self_test(cli):
     done = cli("languages", "--test", "--json")
     rows = {row["name"]: row for row in json.loads(done.stdout)}
     assert done.returncode == 0, rows
-    for name in ("c", "cpp", "java", "python"):
+    for name in {"c", "cpp", "java", "python"} - set(missing()):
         assert (rows[name]["available"], rows[name]["self_test"]) == (True, True)
         assert rows[name]["version"][0].isdigit()
     assert ".cc" in rows["cpp"]["extensions"]

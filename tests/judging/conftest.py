@@ -3,6 +3,7 @@ from msgspec.structs import replace
 
 from judgebox.languages import catalog
 from judgebox.sandbox.runner import Runner
+from tests.languages.installed import pytest_runtest_call  # noqa: F401
 
 
 @pytest.fixture

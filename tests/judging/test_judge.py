@@ -9,6 +9,7 @@ import pytest
 
 from judgebox import Case, Limits, Sandbox, Source
 from judgebox.errors import HostError
+from judgebox.judging import cache
 from judgebox.sandbox.runner import Runner
 
 ECHO = Source("print(input())", "python")
@@ -151,5 +152,6 @@ def test_other_submissions_in_the_cache_are_hidden(venv, monkeypatch):
     [entry] = packages.glob("judgebox/compiled/*/*")
     for path in (entry, *entry.parents[:3]):
         path.chmod(0o755)
+    monkeypatch.setattr(cache, "open_folder", cache.cache_folder)  # Keeps those modes.
     source = Source(f"import os\nprint(os.path.exists({str(entry)!r}))", "python")
     assert sandbox.judge(source, [Case(answer="False")]).verdict == "AC"

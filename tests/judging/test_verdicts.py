@@ -139,6 +139,16 @@ def test_java_may_use_its_memory(sandbox, input):
     assert outcome(sandbox, JVM, input, cpu_time=20).verdict == "AC"
 
 
+@pytest.mark.parametrize("limit", [64, 128])
+def test_half_of_a_small_limit_may_be_live_in_java(sandbox, limit):
+    test = outcome(sandbox, JVM, f"churn {limit // 2}", cpu_time=20, memory=limit * MiB)
+    assert test.verdict == "AC"
+
+
+def test_java_garbage_leaves_room_for_the_jit_compiler(sandbox):
+    assert outcome(sandbox, JVM, "churn 16", cpu_time=20, memory="128MiB").peak_memory < 96 * MiB
+
+
 @pytest.mark.parametrize("input", ["array 640", "list 640", "direct 640"])
 def test_java_dying_of_its_heap_cap_is_mle(sandbox, input):
     test = outcome(sandbox, JVM, input)
@@ -225,7 +235,9 @@ def test_a_slow_teardown_is_not_the_programs_time(each_sandbox):
 def test_a_busy_machine_causes_neither_tle_nor_ce(sandbox):
     uncached = Source(f"{BEHAVIOURS.text}// {uuid4()}\n", "c")
     loop = "import time\nend = time.time() + 120\nwhile time.time() < end: pass"
-    loops = [subprocess.Popen([sys.executable, "-S", "-c", loop]) for _ in range(16)]
+    # The scheduler may share the cores out by session, and then one session would be one rival.
+    command = [sys.executable, "-S", "-c", loop]
+    loops = [subprocess.Popen(command, start_new_session=True) for _ in range(16)]
     try:
         assert outcome(sandbox, uncached, "spin 500", cpu_time=1, wall_time=1).verdict == "AC"
     finally:

@@ -8,6 +8,7 @@ import pytest
 from judgebox import Case, Source
 from judgebox.errors import InputError
 from judgebox.languages import layout, submission
+from tests.languages.installed import need
 
 CASES = [Case(answer="42")]
 PRINT = "public static void main(String[] args) { System.out.println(%s); }"
@@ -131,6 +132,7 @@ def test_an_included_file_replaces_the_submissions_own(verdict, tmp_path):
 
 
 def test_include_adds_a_jar(verdict, tmp_path):
+    need("java")
     write(tmp_path, {"N.java": PROJECTS["java"]["src/lib/N.java"]})
     subprocess.run(["javac", "-d", "classes", "N.java"], cwd=tmp_path, check=True)
     jar = tmp_path / "my lib:1.jar"

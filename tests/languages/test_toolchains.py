@@ -78,7 +78,12 @@ def test_nothing_in_the_current_folder_runs_outside_the_sandbox(sandbox, tmp_pat
     (tmp_path / "python3").chmod(0o755)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    put_first_on_path(monkeypatch, ".")
+    monkeypatch.setenv("BASH_ENV", str(tmp_path / "python3"))
+    shim = tmp_path / "shims" / "python3"
+    shim.parent.mkdir()
+    shim.write_text(f'#!/usr/bin/env bash\nexec "{sys.executable}" "$@"\n')
+    shim.chmod(0o755)
+    put_first_on_path(monkeypatch, f".:{shim.parent}")
     assert printed(sandbox, "print(1)") == "1"
     assert not mark.exists()
 
@@ -108,7 +113,7 @@ def test_extensions(name, language):
     assert catalog.of_file(name).name == language
 
 
-@pytest.mark.parametrize(("limit", "heap"), [(16, 8), (64, 28), (256, 211), (2048, 1913)])
+@pytest.mark.parametrize(("limit", "heap"), [(16, 8), (64, 38), (256, 215), (2048, 1864)])
 def test_javas_heap_follows_the_memory_limit(limit, heap):
     assert catalog.named("java").run.sizes["heap"].mebibytes(limit << 20) == heap
 

@@ -77,9 +77,11 @@ def judge(
         _check_output_folder(save_output, Path(problem))
     with closing(Runner(isolation, limiter)) as runner, closing(choose_report(json)) as report:
         judgement = judging.judge(runner, source, problem, how, toolchains, observer=report)
-    if save_output:
-        _save(judgement, save_output)
-    report.conclude(judgement)
+    try:
+        if save_output:
+            _save(judgement, save_output)
+    finally:
+        report.conclude(judgement)
     raise typer.Exit(_EXIT_STATUS.get(judgement.verdict, 1))
 
 
