@@ -1,13 +1,28 @@
 """`judgebox run` and `judgebox doctor`."""
 
+import functools
 import json
+import os
+import shlex
 import shutil
 import subprocess
 import sys
 
 import pytest
 
+from judgebox.cli import parameters
+from judgebox.cli.app import build
+from judgebox.cli.run import run
+from judgebox.languages import catalog
+from judgebox.sandbox.collect import is_collected
+
 JUDGEBOX = [sys.executable, "-m", "judgebox"]
+
+
+def shell(script, cwd):
+    """Run a script in which `judgebox` is the one under test."""
+    script = f'judgebox() {{ {shlex.join(JUDGEBOX)} "$@"; }}; {script}'
+    return subprocess.run(["sh", "-c", script], cwd=cwd, input="", capture_output=True, text=True)
 
 
 def test_streams_pass_through_and_a_summary_follows(cli):
@@ -27,10 +42,127 @@ def test_a_file_on_stdin_is_seekable_and_safe(tmp_path):
 
 
 def test_a_reader_that_leaves_ends_the_program():
-    with subprocess.Popen([*JUDGEBOX, "run", "yes"], stdout=-1, stderr=-1) as caller:
+    command = [*JUDGEBOX, "run", "-t", "60", "sh", "-c", "while echo y; do sleep 0.01; done"]
+    with subprocess.Popen(command, stdout=-1, stderr=-1) as caller:
         assert caller.stdout.readline() == b"y\n"
         caller.stdout.close()
         assert b"signal (SIGPIPE)" in caller.stderr.read()
+
+
+def test_a_slow_reader_does_not_hold_the_program_up(tmp_path):
+    script = "head -c 5000000 /dev/zero; echo written >&2"
+    with subprocess.Popen([*JUDGEBOX, "run", "sh", "-c", script], stdout=-1, stderr=-1) as caller:
+        assert caller.stderr.readline() == b"written\n"
+        assert caller.stdout.read() == bytes(5_000_000)
+        assert caller.wait() == 0
+
+
+def test_output_that_cannot_be_written_is_a_host_fault(tmp_path):
+    done = shell("judgebox run echo a >/dev/full", tmp_path)
+    assert (done.returncode, done.stderr.count("\n")) == (3, 1)
+    assert "stdout: No space left" in done.stderr
+    assert shell("judgebox run sh -c 'echo a >&2' 2>/dev/full", tmp_path).returncode == 3
+
+
+def test_joined_streams_keep_their_order_behind_a_slow_reader(tmp_path):
+    # The shared folder tells the reader when both writes have been made.
+    script = "head -c 5000000 /dev/zero; sleep 0.3; echo last >&2; touch done"
+    reader = "until [ -e done ]; do sleep 0.05; done; cat"
+    line = f"judgebox run --dir .:rw --cwd . sh -c '{script}' 2>&1 | ({reader})"
+    assert shell(line, tmp_path).stdout.index("last\njudgebox: ok") == 5_000_000
+
+
+@pytest.mark.parametrize("closed", ["<&-", ">&-", "2>&-", "<&- >&- 2>&-"])
+def test_a_closed_stream_is_dev_null(tmp_path, closed):
+    done = shell(f"judgebox run sh -c 'cat; echo out; echo err >&2' {closed}", tmp_path)
+    assert (done.returncode, done.stdout) == (0, "" if ">&-" in closed.split() else "out\n")
+    assert done.stderr.partition(",")[0] == ("" if "2>&-" in closed else "err\njudgebox: ok")
+
+
+def test_a_background_job_is_not_stopped_by_typing():
+    keyboard, terminal = os.openpty()
+    os.write(keyboard, b"typed\n")
+    job = shlex.join([*JUDGEBOX, "run", "sleep", "0.2"])
+    script = f'set -m; {job} & wait $!; echo "status $?"; kill -9 $! 2>&-; read a; echo $a'
+    done = subprocess.run(
+        ["setsid", "-wc", "bash", "-c", script], stdin=terminal, stdout=-1, stderr=terminal
+    )
+    os.close(terminal)
+    os.close(keyboard)
+    assert done.stdout == b"status 0\ntyped\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [("true", 0), ("python3 -V", 0), ("--dir . true", 2), ("--collect a true", 2)],
+)
+def test_a_deleted_current_folder_matters_only_where_it_is_used(tmp_path, line, status):
+    done = shell(f"mkdir gone; cd gone; rmdir ../gone; judgebox run {line}", tmp_path)
+    assert (done.returncode, done.stderr.count("\n")) == (status, 1)
+    assert ("current folder has been deleted" in done.stderr) == bool(status)
+
+
+def test_a_named_file_is_collected_only_if_it_has_changed(cli, tmp_path):
+    for name in ("in.txt", "out.txt"):
+        (tmp_path / name).write_text(name)
+        os.utime(tmp_path / name, (0, 0))
+    command = ["sh", "-c", 'cat "$0" >"$1"', "in.txt", "./out.txt"]
+    assert cli("run", "--collect", "*.txt", *command, cwd=tmp_path).returncode == 0
+    assert (tmp_path / "out.txt").read_text() == "in.txt"
+    assert (tmp_path / "in.txt").stat().st_mtime == 0
+
+
+def test_wildcards_collect_no_dot_files(cli, tmp_path):
+    script = "mkdir -p .git/hooks d; touch .bashrc .git/hooks/a d/.b d/c .named"
+    cli("run", "--collect", "**", "--collect", ".named", "sh", "-c", script, cwd=tmp_path)
+    assert {path.name for path in tmp_path.rglob("*")} == {".named", "d", "c"}
+    assert not is_collected(".git/a", ["*/*", "**/a", "?git/a", "[.]git/a"])
+    assert all(is_collected("a/.b/c", [glob]) for glob in ("**/.b/**", "*/.*/c", "**/**/.b/c"))
+
+
+@pytest.mark.parametrize(
+    ("line", "plain"),
+    [
+        ("true", True),
+        ("-t 1 -t 2 --memory=1GiB --cores 02 --env A=1 --env=B=2 ls -t 3 -- a", True),
+        ("--limiter cgroup1 --cwd -- --report= -- --help", True),
+        ("-t1 true", False),
+        ("--cores x true", False),
+        ("--help", False),
+        ("--dir", False),
+        ("-t 1 --", False),
+    ],
+)
+def test_a_plain_line_is_read_as_typer_reads_it(monkeypatch, line, plain):
+    monkeypatch.setenv("JUDGEBOX_LIMITER", "poll")
+    monkeypatch.setenv("JUDGEBOX_ISOLATION", "")
+    arguments = parameters.parse(run, line.split())
+    assert (arguments is not None) == plain
+    if plain:
+        app = build({"run": functools.wraps(run)(lambda **given: given)})
+        typers = app(["run", *line.split()], standalone_mode=False)
+        assert {name: value for name, value in typers.items() if value not in (None, "auto")} == (
+            arguments
+        )
+
+
+def test_help_and_usage_errors_come_from_the_same_options(cli):
+    assert "--wall-time" in cli("run", "-h").stdout
+    done = cli("run", "--wall", "1", "true")
+    assert (done.returncode, "--wall-time" in done.stderr) == (2, True)
+
+
+def test_a_plain_run_imports_no_library(cli):
+    lines = cli("run", "-t", "1", "true", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.splitlines()
+    imported = {line.rpartition("|")[2].strip() for line in lines}
+    assert "judgebox.sandbox.runner" in imported
+    assert not imported & {"typer", "rich", "msgspec", "platformdirs", "tomllib"}
+
+
+def test_every_command_of_a_toolchain_is_recognised():
+    for name, language in catalog.languages().items():
+        for word in (*language.toolchain.programs, *language.toolchain.tools):
+            assert catalog.of_command(word) == name
 
 
 def test_named_files_are_visible_and_read_only(cli, tmp_path):

@@ -61,9 +61,8 @@ def _find_tool(word: str, toolchains: Mapping[str, str]) -> "tuple[str, Toolchai
     """Return the executable and toolchain that a word names. No other file is ever probed."""
     if word == sys.executable:
         name, override = "python", word
-    elif "/" not in word and word in catalog.commands():
-        name = catalog.commands()[word]
-        override = toolchains.get(name, "")
+    elif "/" not in word and (owner := catalog.of_command(word)):
+        name, override = owner, toolchains.get(owner, "")
     else:
         return None
     from judgebox.languages.toolchain import locate

@@ -1,19 +1,18 @@
 """The options that several commands share."""
 
 from collections.abc import Iterable
-from typing import Annotated, Any
+from typing import Annotated
 
-import typer
-
+from judgebox.cli.parameters import Option
 from judgebox.languages.overrides import overrides_from_environment, parse_overrides
 
 
-def _limit(*flags: str, metavar: str, help: str) -> Any:
-    return typer.Option(*flags, metavar=metavar, help=help, rich_help_panel="Limits")
+def _limit(*flags: str, metavar: str, help: str) -> Option:
+    return Option(*flags, metavar=metavar, help=help, panel="Limits")
 
 
-def _host(flag: str, *, metavar: str, help: str, envvar: str | None = None) -> Any:
-    return typer.Option(flag, metavar=metavar, help=help, envvar=envvar, rich_help_panel="Sandbox")
+def _host(flag: str, *, metavar: str, help: str, envvar: str | None = None) -> Option:
+    return Option(flag, metavar=metavar, help=help, envvar=envvar, panel="Sandbox")
 
 
 CpuTime = Annotated[
@@ -66,7 +65,7 @@ Toolchain = Annotated[
         help="Use this executable or prefix, not the one on PATH. Also JUDGEBOX_TOOLCHAIN.",
     ),
 ]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON document and nothing else.")]
 
 
 def parse_toolchains(values: Iterable[str] | None) -> dict[str, str]:

@@ -4,12 +4,10 @@ import os
 import sys
 from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from judgebox.cli import options
+from judgebox.cli.parameters import Option, Rest
 from judgebox.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,23 +16,23 @@ if TYPE_CHECKING:
 
 
 def run(
-    command: Annotated[list[str], typer.Argument(metavar="COMMAND...", show_default=False)],
+    command: Annotated[list[str], Rest("COMMAND...")],
     dirs: Annotated[
         list[str] | None,
-        typer.Option("--dir", metavar="PATH[:rw]", help="Show a folder, read-only unless :rw."),
+        Option("--dir", metavar="PATH[:rw]", help="Show a folder, read-only unless :rw."),
     ] = None,
     cwd: Annotated[
-        str | None, typer.Option(metavar="PATH", help="Start here. Default: the work folder.")
+        str | None, Option("--cwd", metavar="PATH", help="Start here. Default: the work folder.")
     ] = None,
     env: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=VALUE", help="Set a variable.")
+        list[str] | None, Option("--env", metavar="NAME=VALUE", help="Set a variable.")
     ] = None,
     collect: Annotated[
         list[str] | None,
-        typer.Option(metavar="GLOB", help="Copy files from the work folder to the current one."),
+        Option("--collect", metavar="GLOB", help="Copy files from the work folder to this one."),
     ] = None,
     report: Annotated[
-        Path | None, typer.Option(metavar="FILE.json", help="Write the result here.")
+        str | None, Option("--report", metavar="FILE.json", help="Write the result here.")
     ] = None,
     cpu_time: options.CpuTime = None,
     wall_time: options.WallTime = None,
@@ -69,20 +67,26 @@ def run(
         collect=collect or (),
         toolchains=options.parse_toolchains(toolchain),
     )
-    job = _with_named_files(replace(job, cwd=_start_folder(cwd, job)))
-    if report:
+    job = replace(job, cwd=_start_folder(cwd, job))
+    if any(map(os.path.isfile, job.command)):
+        from judgebox.cli.named import with_named_files
+
+        job = with_named_files(job)
+    if report is not None:
         _check_report(report)
-    with closing(Runner(isolation, limiter)) as runner, passed_through() as (streams, stdin):
+    if collect:
+        os.getcwd()  # A deleted folder fails here, and not after the run.
+    with passed_through() as (streams, stdin), closing(Runner(isolation, limiter)) as runner:
         result = runner.run(replace(job, streams=streams, stdin=stdin))
     if report:
         import json
 
         _save(report, json.dumps(result.to_dict(), indent=2).encode() + b"\n")
     for name, data in result.files.items():
-        if name not in job.files:
+        if data != job.files.get(name):
             _save_collected(name, data)
     print(f"judgebox: {_summary(result)}", file=sys.stderr)
-    raise typer.Exit(0 if result.status == "ok" else 1)
+    sys.exit(0 if result.status == "ok" else 1)
 
 
 def _variable(text: str) -> tuple[str, str]:
@@ -96,52 +100,25 @@ def _start_folder(cwd: str | None, job: "Job") -> str | None:
     """A relative path is the caller's own folder if that is shared, else in the work folder."""
     if cwd is None:
         return None
-    outside = Path(os.path.abspath(cwd))
-    shared = any(outside.is_relative_to(share.path) for share in job.view.shares)
-    return str(outside) if shared else cwd
+    for share in job.view.shares:
+        if os.path.commonpath([outside := os.path.abspath(cwd), share.path]) == share.path:
+            return outside
+    return None if os.path.normpath(cwd) == "." else cwd
 
 
-def _with_named_files(job: "Job") -> "Job":
-    """Show each regular file that a word names, where that word will look for it."""
-    from judgebox.sandbox.job import Share
-    from judgebox.sandbox.scene import SYSTEM
-    from judgebox.sandbox.staging import MAX_FILES_SIZE
-
-    words, files, shares = list(job.command), {}, list(job.view.shares)
-    visible = [*SYSTEM, "/proc", "/sys", "/dev", *job.view.toolchain]
-    visible += [share.path for share in shares]
-    for index, word in enumerate(words):
-        if not os.path.isfile(word) or (job.cwd and os.path.isfile(os.path.join(job.cwd, word))):
-            continue
-        if index == 0 and "/" not in word:
-            if not os.access(word, os.X_OK) or _is_system_command(word):
-                continue
-            words[0] = word = f"./{word}"
-        path = Path(word).absolute()
-        leaves = os.path.isabs(word) or ".." in path.parts or job.cwd
-        if leaves or path.stat().st_size > MAX_FILES_SIZE // 8:
-            words[index] = word if os.path.isabs(word) else os.path.realpath(word)
-            if not any(Path(words[index]).is_relative_to(folder) for folder in visible):
-                shares.append(Share(words[index]))
-        else:
-            files[os.path.normpath(word)] = path
-    return replace(job, command=words, files=files, view=replace(job.view, shares=tuple(shares)))
+def _check_report(path: str) -> None:
+    path = os.path.abspath(path)
+    written = path if os.path.exists(path) else os.path.dirname(path)
+    if os.path.isdir(path) or not os.access(written, os.W_OK):
+        raise InputError(f"cannot write the report {path!r}; name a file in a writable folder")
 
 
-def _is_system_command(name: str) -> bool:
-    return any(os.path.exists(f"{folder}/{name}") for folder in ("/usr/local/bin", "/usr/bin"))
-
-
-def _check_report(path: Path) -> None:
-    if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise InputError(f"cannot write the report {str(path)!r}; name a file in a writable folder")
-
-
-def _save(path: Path, data: bytes) -> None:
+def _save(path: str, data: bytes) -> None:
     try:
-        path.write_bytes(data)
+        with open(path, "wb") as file:
+            file.write(data)
     except OSError as error:
-        raise InputError(f"cannot write {str(path)!r}: {error.strerror}") from None
+        raise InputError(f"cannot write {path!r}: {error.strerror}") from None
 
 
 def _save_collected(name: str, data: bytes) -> None:

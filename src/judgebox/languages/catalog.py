@@ -1,8 +1,8 @@
 """The languages there are: one TOML file each, read on first use."""
 
+import os
 from collections.abc import Mapping
-from functools import cache
-from pathlib import Path, PurePosixPath
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from judgebox.errors import InputError
@@ -10,15 +10,24 @@ from judgebox.errors import InputError
 if TYPE_CHECKING:
     from judgebox.languages.definition import Language
 
-_FOLDER = Path(__file__).with_name("definitions")
+_FOLDER = os.path.join(os.path.dirname(__file__), "definitions")
 
 
 @cache
-def _documents() -> Mapping[str, dict[str, Any]]:
+def _texts() -> Mapping[str, str]:
+    texts = {}
+    for name, extension in sorted(map(os.path.splitext, os.listdir(_FOLDER))):
+        if extension == ".toml":
+            with open(f"{_FOLDER}/{name}.toml", encoding="utf-8") as file:
+                texts[name] = file.read()
+    return texts
+
+
+@cache
+def _document(name: str) -> dict[str, Any]:
     import tomllib
 
-    paths = sorted(_FOLDER.glob("*.toml"))
-    return {path.stem: tomllib.loads(path.read_text("utf-8")) for path in paths}
+    return tomllib.loads(_texts()[name])
 
 
 @cache
@@ -26,7 +35,7 @@ def languages() -> "Mapping[str, Language]":
     """Return every language by its own name."""
     from judgebox.languages.definition import parse_language
 
-    return {name: parse_language(name, document) for name, document in _documents().items()}
+    return {name: parse_language(name, _document(name)) for name in _texts()}
 
 
 def named(name: str) -> "Language":
@@ -39,7 +48,7 @@ def named(name: str) -> "Language":
 
 def of_file(name: str) -> "Language | None":
     """Return the language of a file's extension. `.C` is C++, but `.PY` is still Python."""
-    extension = PurePosixPath(name).suffix
+    extension = os.path.splitext(name)[1]
     for spelling in (extension, extension.lower()):
         for language in languages().values():
             if spelling in language.extensions:
@@ -47,14 +56,16 @@ def of_file(name: str) -> "Language | None":
     return None
 
 
-@cache
-def commands() -> Mapping[str, str]:
-    """Return the language's name for each command that belongs to a toolchain.
+@lru_cache(maxsize=256)
+def of_command(word: str) -> str | None:
+    """Return the name of the language whose toolchain has this command.
 
-    Plain runs ask this, so it spares them the import that validation needs.
+    Plain runs ask this, so it validates nothing, and parses only the files that spell the word
+    as `"word"` or `tools.word`.
     """
-    return {
-        command: name
-        for name, document in _documents().items()
-        for command in (*document["toolchain"]["programs"], *document["toolchain"]["tools"])
-    }
+    for name, text in _texts().items():
+        if f'"{word}"' in text or f"tools.{word}" in text:
+            toolchain = _document(name)["toolchain"]
+            if word in toolchain["programs"] or word in toolchain["tools"]:
+                return name
+    return None

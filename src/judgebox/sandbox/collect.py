@@ -23,6 +23,11 @@ def check_globs(globs: Sequence[str]) -> None:
             )
 
 
+def is_collected(name: str, globs: Sequence[str]) -> bool:
+    """Whether `collect` would take a regular file at this path in the work folder."""
+    return any(_matches(_parts(name), _parts(glob)) for glob in globs)
+
+
 def collect(work: int, globs: Sequence[str], room: int) -> dict[str, bytes]:
     """Return the regular files that match, which may take `room` bytes in all."""
     patterns = [_parts(glob) for glob in globs]
@@ -55,8 +60,15 @@ def _matches(path: Sequence[str], pattern: Sequence[str]) -> bool:
     """Match part by part, keeping every position in `path` that the pattern so far can reach."""
     reached = {0}
     for part in pattern:
-        if part == "**" and reached:
-            reached = set(range(min(reached), len(path) + 1))
+        if part == "**":
+            for at, name in enumerate(path):
+                if at in reached and _fits(name, "*"):
+                    reached.add(at + 1)
         else:
-            reached = {at + 1 for at in reached if at < len(path) and fnmatchcase(path[at], part)}
+            reached = {at + 1 for at in reached if at < len(path) and _fits(path[at], part)}
     return len(path) in reached
+
+
+def _fits(name: str, part: str) -> bool:
+    """As in a shell, no wildcard matches a leading dot."""
+    return fnmatchcase(name, part) and (part.startswith(".") or not name.startswith("."))
