@@ -24,6 +24,8 @@ from judgebox.units import MiB
 from tests.conftest import CGROUP_LIMITER
 from tests.support.traces import descendants, eventually
 
+ANY_THREADS = {"OMP_NUM_THREADS": ""}  # nproc heeds it
+
 
 @pytest.fixture
 def busy_core(probe_file):
@@ -57,6 +59,13 @@ def test_a_starved_run_is_the_hosts_fault(busy_core, probe_in, monkeypatch):
 
 def test_a_run_is_not_starved_by_its_own_threads(sandbox, probe_in):
     run = probe_in(sandbox, "spin-threads", 2000, 12, cpu_time=30, wall_time=0.1, cores=1)
+    assert run.status == "wall_limit"
+
+
+def test_idle_time_buys_no_credit_for_waiting_behind_its_own_threads(sandbox, probe_file):
+    command = ["sh", "-c", "sleep 0.5; ./probe spin-threads 60 12"]
+    limits = Limits(wall_time=0.8, cores=1)
+    run = sandbox.run(command, files={"probe": probe_file.read_bytes()}, limits=limits)
     assert run.status == "wall_limit"
 
 
@@ -140,6 +149,44 @@ def test_a_hard_stack_limit_is_clamped_to_and_reported(probe_file):
         True,
         True,
     )
+
+
+def test_the_callers_soft_limits_do_not_reach_a_run_and_hard_ones_are_reported():
+    def under(flags, *arguments):
+        script = f'ulimit {flags} -t 100 && ulimit {flags} -f 90000 && exec "$@"'
+        command = ["sh", "-c", script, "-", sys.executable, "-m", "judgebox", *arguments]
+        return subprocess.check_output(command, stdin=subprocess.DEVNULL)
+
+    assert under("-S", "run", "sh", "-c", "ulimit -t; ulimit -f").split() == [b"unlimited"] * 2
+    checks = {check["name"]: check for check in json.loads(under("", "doctor", "--json"))["checks"]}
+    assert (checks["ulimit"]["ok"], "-H -t" in checks["ulimit"]["detail"]) == (False, True)
+
+
+def test_a_run_has_its_callers_cores_whichever_thread_made_its_box():
+    allowed = os.sched_getaffinity(0)
+    with judgebox.Sandbox() as sandbox, ThreadPoolExecutor(1) as thread:
+        thread.submit(os.sched_setaffinity, 0, {max(allowed)}).result()
+        assert thread.submit(sandbox.run, ["nproc"], env=ANY_THREADS).result().stdout == b"1\n"
+        assert int(sandbox.run(["nproc"], env=ANY_THREADS).stdout) == len(allowed)
+
+
+def test_a_shortage_of_descriptors_does_not_weaken_the_choice(sandbox):
+    script = """if 1:
+        import judgebox, os, resource
+        judgebox.run(["true"])
+        for spare in range(12):
+            most = len(os.listdir("/proc/self/fd")) - 1 + spare
+            usual = resource.getrlimit(resource.RLIMIT_NOFILE)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most, usual[1]))
+            try:
+                with judgebox.Sandbox() as sandbox:
+                    print(sandbox.isolation, sandbox.limiter)
+            except judgebox.JudgeboxError as error:
+                print("refused" if "ulimit" in str(error) else error)
+            resource.setrlimit(resource.RLIMIT_NOFILE, usual)
+    """
+    said = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()
+    assert set(said) == {"refused", f"{sandbox.isolation} {sandbox.limiter}"}
 
 
 def test_with_no_cgroup_to_be_had_runs_are_polled(ordinary_user):

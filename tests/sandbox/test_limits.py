@@ -2,11 +2,15 @@
 
 import os
 import signal
+import time
 
 import pytest
 
 from judgebox import Limits
+from judgebox.host import kernel
 from judgebox.units import KiB, MiB
+
+PERF_SETTING = "/proc/sys/kernel/perf_event_paranoid"
 
 
 def test_an_ending_is_reported_as_it_happened(probe):
@@ -37,6 +41,12 @@ def test_cpu_time_is_summed_over_the_tree(probe, how):
     assert probe(*how, cpu_time=0.15, wall_time=20).status == "cpu_limit"
 
 
+def test_cpu_time_includes_children_too_short_lived_to_be_seen(each_sandbox, probe):
+    if each_sandbox.limiter == "poll" and int(kernel.read(PERF_SETTING) or 3) > 2:
+        pytest.skip(f"needs {PERF_SETTING} at 2 or less")
+    assert probe("spin-unreaped", 3, 80, cpu_time=0.15, wall_time=20).status == "cpu_limit"
+
+
 def test_a_sleeper_meets_the_wall_limit(each_sandbox):
     run = each_sandbox.run(["sleep", "20"], limits=Limits(wall_time=0.1))
     assert (run.status, run.wall_time >= 0.1) == ("wall_limit", True)
@@ -55,6 +65,12 @@ def test_memory_is_limited_however_it_is_taken(probe, how):
     assert run.cause == ("polled_peak" if run.limiter == "poll" else "oom_kill")
 
 
+def test_a_hog_is_stopped_and_not_just_judged_afterwards(probe):
+    run = probe("touch", 2000, memory="32MiB")
+    assert (run.status, run.signal) == ("memory_limit", "SIGKILL")
+    assert run.peak_memory >= 32 * MiB
+
+
 def test_a_program_just_over_the_limit_is_caught_even_if_it_ends_at_once(probe):
     assert probe("touch", 35, memory="32MiB").status == "memory_limit"
     assert probe("touch", 29, memory="32MiB").status == "ok"
@@ -65,6 +81,11 @@ def test_a_program_just_over_the_limit_is_caught_even_if_it_ends_at_once(probe):
 def test_the_peak_is_the_programs_own(probe):
     assert probe("touch", 50).peak_memory == pytest.approx(50 * MiB, abs=2 * MiB)
     assert probe("exit", 0).peak_memory < 2 * MiB
+
+
+@pytest.mark.measures
+def test_the_peak_is_that_of_all_processes(probe):
+    assert probe("touch-split", 60, 4).peak_memory == pytest.approx(60 * MiB, abs=4 * MiB)
 
 
 def test_reserved_and_shared_pages_do_not_count_twice(probe):
@@ -137,6 +158,19 @@ def test_a_shared_folder_is_held_to_the_disk_limit(each_sandbox, probe, folder_o
     run = probe("fill", 8, *(folder / name for name in "abcdef"), dirs=[f"{folder}:rw"], disk="1M")
     assert (run.status, run.cause) == ("output_limit", "disk")
     assert max(path.stat().st_size for path in folder.iterdir()) == MiB
+
+
+def test_what_a_shared_folder_already_held_is_not_the_runs(each_sandbox, folder_of):
+    folder = folder_of(each_sandbox)
+    for name in "abcd":
+        (folder / name).write_bytes(bytes(900 * KiB))
+        os.chown(folder / name, each_sandbox.uid, -1)
+    time.sleep(0.02)  # Files are stamped by a coarse clock.
+    script = "for f in *; do echo >>$f; done; sleep 0.1"
+    options = {"dirs": [f"{folder}:rw"], "cwd": folder, "limits": Limits(disk="1M")}
+    assert each_sandbox.run(["sh", "-c", script], **options).status == "ok"
+    run = each_sandbox.run(["sh", "-c", "for f in *; do cp $f new-$f; done"], **options)
+    assert (run.status, run.cause) == ("output_limit", "disk")
 
 
 def test_files_count_as_memory(each_sandbox, probe):

@@ -65,6 +65,23 @@ def test_shares_nest(shell, place):
     assert shell(script, shares=shares) == ["out"]
 
 
+def test_private_files_in_a_public_share_can_be_read(shell, folder_of):
+    folder = folder_of(parent="/var/tmp")
+    make(folder, "a")
+    folder.chmod(0o755)
+    (folder / "a").chmod(0o600)
+    assert shell(f"cat {folder}/a", shares=(Share(str(folder)),)) == ["a"]
+
+
+def test_the_callers_umask_does_not_reach_a_run(sandbox):
+    usual = os.umask(0o777)
+    try:
+        run = sandbox.run(["sh", "-c", "cat sub/a; umask"], files={"sub/a": "a"})
+    finally:
+        os.umask(usual)
+    assert run.stdout == b"a0022\n"
+
+
 def test_a_replaced_folder_is_seen_anew(shell, place):
     for name in ("first", "second"):
         make(place, f"data/{name}")

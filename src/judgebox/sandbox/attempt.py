@@ -39,9 +39,12 @@ def attempt(box: Box, job: Job, command: bytes, needs: Needs, stdin: int) -> Run
     work = box.prepare(needs)
     if job.files:
         staging.stage(job.files, work, isolation.spare_user)
-    start = plan.start_fields(job.quota, isolation.work, isolation.temporary, tuple(job.env))
+    start = plan.start_fields(
+        job.quota, len(needs.cores), isolation.work, isolation.temporary, tuple(job.env)
+    )
     kills_before = kernel.oom_kills() if polled else 0
     reading, stdout, stderr = _execute(box, job, start + command, stdin)
+    reading = reading._replace(given=os.fstat(stdin).st_size + needs.files.size)
 
     if reading.stop == "starved":
         waited = format_duration(plan.backstop(job.quota.wall_time))
@@ -69,7 +72,7 @@ def attempt(box: Box, job: Job, command: bytes, needs: Needs, stdin: int) -> Run
         signal=signal,
         cpu_time=reading.cpu / 1e9,
         wall_time=reading.wall / 1e9,
-        peak_memory=peak_of(reading),
+        peak_memory=peak_of(reading, job.quota.memory),
         stderr_truncated=bool(reading.stderr_overflow),
         isolation=isolation.name,
         limiter=box.limiter.name,
@@ -90,10 +93,10 @@ def _execute(box: Box, job: Job, start: bytes, stdin: int) -> tuple[Reading, Blo
         source = given.stdin if given and given.stdin is not None else owned(staging.reopen(stdin))
         stdout = given.stdout if given else owned(os.memfd_create("stdout"))
         stderr = given.stderr if given else owned(os.memfd_create("stderr"))
-        if box.needs_loan and box.isolation.spare_user:
+        if box.loans and box.isolation.spare_user:
             from judgebox.sandbox.loan import lent
 
-            stack.enter_context(lent(box.isolation.scene.writable, box.isolation.spare_user))
+            stack.enter_context(lent(box.loans, box.isolation.spare_user))
         try:
             report = box.execute(start, (source, stdout, stderr))
         except BaseException:

@@ -1,6 +1,7 @@
 """One supervisor process, and the conversation with it."""
 
 import contextlib
+import errno
 import os
 import select
 import socket
@@ -18,6 +19,17 @@ _BUILT = os.path.join(os.path.dirname(__file__), "supervisor", "judgebox-supervi
 
 class BoxError(HostError):
     """The supervisor failed or died. A new box may do better."""
+
+
+class Shortage(BoxError):
+    """Descriptors, processes or memory ran out, which says nothing of what the host allows."""
+
+
+def failure(message: str, number: int | None) -> BoxError:
+    """Return the error for a call that failed with this errno."""
+    if number in (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EAGAIN):
+        return Shortage(f"{message}; run fewer at once, or raise the limits that `ulimit -a` shows")
+    return BoxError(message)
 
 
 def supervisor_path() -> str:
@@ -38,10 +50,12 @@ class Box:
         self._channel = socket.socket(socket.AF_UNIX)
         try:
             self._spawn()
-            self.needs_loan = "unmapped" in self._open()
+            unmapped = self._open()
         except BaseException:
             self.close()
             raise
+        self.loans = [item for item in isolation.scene.writable if str(item.inode) in unmapped]
+        """The writable shares that the run's user can use only as their owner."""
 
     def _spawn(self) -> None:
         self._channel.close()
@@ -56,10 +70,10 @@ class Box:
         try:
             self._pid = os.posix_spawn(path, [path], {}, file_actions=actions, setsid=True)
         except OSError as error:
-            raise HostError(
-                f"cannot start {path}: {error.strerror}; "
-                "if it is missing or damaged, install judgebox again"
-            ) from None
+            hint = (
+                "; install judgebox again" if error.errno in (errno.ENOENT, errno.ENOEXEC) else ""
+            )
+            raise failure(f"cannot start {path}: {error.strerror}{hint}", error.errno) from None
         finally:
             far.close()
 
@@ -114,7 +128,7 @@ class Box:
             self._preparing = False
             fds = self._receive()[1]
             if not fds:
-                raise HostError("this process has too many open files; raise `ulimit -n`")
+                raise failure("this process has too many open files", errno.EMFILE)
             self._work = fds[0]
 
     def _send(self, message: bytes, fds: Sequence[int]) -> None:
@@ -128,7 +142,8 @@ class Box:
         if not reply:
             raise BoxError("the sandbox's supervisor was killed")
         if "error" in reply:
-            raise BoxError(f"cannot {reply['error']}: {os.strerror(int(reply['errno']))}")
+            number = int(reply["errno"])
+            raise failure(f"cannot {reply['error']}: {os.strerror(number)}", number)
         return reply, fds
 
     def _close_work(self) -> None:

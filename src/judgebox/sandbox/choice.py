@@ -1,7 +1,10 @@
 """Choosing an isolation and a limiter, by trying the whole set-up rather than by versions."""
 
+import os
+
 from judgebox.errors import HostError, InputError
 from judgebox.limits import Quota
+from judgebox.sandbox.box import Shortage, failure
 from judgebox.sandbox.isolations import CONFINING, ISOLATIONS
 from judgebox.sandbox.isolations.base import Isolation, Space
 from judgebox.sandbox.job import View
@@ -9,9 +12,6 @@ from judgebox.sandbox.limiters import LIMITERS, open_limiter
 from judgebox.sandbox.plan import Needs
 from judgebox.sandbox.pool import Pool
 from judgebox.sandbox.scene import scene_of
-
-_DEFAULTS = Quota.of()
-_TRIAL = Needs(_DEFAULTS.memory, _DEFAULTS.disk, _DEFAULTS.processes, (), Space(0, 0))
 
 
 def check_names(isolation: str, limiter: str) -> None:
@@ -23,15 +23,19 @@ def check_names(isolation: str, limiter: str) -> None:
 
 def try_pair(isolation: type[Isolation], limiter_name: str) -> Pool:
     """Return a pool with one box that has prepared a run. Raises `HostError` with the reason."""
+    needs = Needs.of(Quota.of(), (), Space(0, 0))
     try:
+        os.close(
+            os.open("/", os.O_PATH)
+        )  # With no descriptor left, kernel files would read as absent.
         limiter = open_limiter(limiter_name)
         limiter.sweep()
         pool = Pool(isolation, limiter)
-        box = pool.take(scene_of(View()), _TRIAL)
+        box = pool.take(scene_of(View()), needs)
     except OSError as error:
-        raise HostError(str(error)) from None
+        raise failure(str(error), error.errno) from None
     try:
-        box.prepare(_TRIAL)
+        box.prepare(needs)
     except BaseException:
         pool.discard(box)
         raise
@@ -46,6 +50,8 @@ def open_pool(isolation: str, limiter: str) -> Pool:
         for name in LIMITERS if limiter == "auto" else (limiter,):
             try:
                 return try_pair(kind, name)
+            except Shortage:
+                raise
             except HostError as error:
                 reasons[kind.name] = str(error)
     raise HostError(_explain(isolation, limiter, reasons))

@@ -60,7 +60,9 @@ def diagnose() -> Diagnosis:
             fix = _fix(name) if faults[name] and not settled else ""
             checks.append(Check(name, not faults[name], faults[name] or _GIVES[name], fix))
             settled = settled or not faults[name]
-    return Diagnosis(isolation.name if isolation else None, limiter, [*checks, _stack()])
+    return Diagnosis(
+        isolation.name if isolation else None, limiter, [*checks, _stack(), _ceilings()]
+    )
 
 
 def _fault(isolation: type[Isolation], limiter: str) -> str:
@@ -98,4 +100,26 @@ def _stack() -> Check:
         f"the inherited hard limit clamps stacks to {format_size(hard)}, so deep recursion fails",
         "raise it where it was set: `ulimit -Hs unlimited` as root, systemd's "
         "LimitSTACK=infinity, or docker run --ulimit stack=-1",
+    )
+
+
+def _ceilings() -> Check:
+    flags = {
+        "-t": resource.RLIMIT_CPU,
+        "-v": resource.RLIMIT_AS,
+        "-d": resource.RLIMIT_DATA,
+        "-f": resource.RLIMIT_FSIZE,
+    }
+    capped = [
+        f"`ulimit -H {flag}`"
+        for flag, each in flags.items()
+        if resource.getrlimit(each)[1] != resource.RLIM_INFINITY
+    ]
+    if not capped:
+        return Check("ulimit", True, "no inherited limit can end a run before its own limits do")
+    return Check(
+        "ulimit",
+        False,
+        f"runs inherit {' and '.join(capped)}, and can fail within their own limits",
+        "start judgebox where these are unlimited",
     )

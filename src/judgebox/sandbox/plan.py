@@ -34,7 +34,14 @@ class Needs(NamedTuple):
     disk: int
     processes: int
     cores: tuple[int, ...]
+    pinned: bool
     files: Space
+
+    @classmethod
+    def of(cls, quota: Quota, pinned_to: tuple[int, ...], files: Space) -> "Needs":
+        """A run that is not pinned gets its caller's cores, whichever thread made its box."""
+        cores = pinned_to or tuple(os.sched_getaffinity(0))
+        return cls(quota.memory, quota.disk, quota.processes, cores, bool(pinned_to), files)
 
 
 def backstop(wall_time: float) -> float:
@@ -76,7 +83,7 @@ def plan_message(needs: Needs, isolation: Isolation, limiter: Limiter) -> bytes:
         fields.append(("rlimit", resource.RLIMIT_FSIZE, needs.disk))
         fields.append(("disk_backstop", needs.disk + needs.disk // 4 + MiB))
     if (guards := isolation.guards) is not None:
-        guards |= Guard.PINNED if needs.cores else Guard.NOTHING
+        guards |= Guard.PINNED if needs.pinned else Guard.NOTHING
         guards |= Guard.POLLED if limiter.polls else Guard.NOTHING
         guards |= Guard.HOST_WRITES if isolation.host_folders else Guard.NOTHING
         fields.append(("seccomp", seccomp.filter_for(guards).hex()))
@@ -107,7 +114,9 @@ def command_fields(job: Job) -> bytes:
 
 
 @lru_cache(maxsize=256)
-def start_fields(quota: Quota, work: str, temporary: str, overridden: tuple[str, ...]) -> bytes:
+def start_fields(
+    quota: Quota, cores: int, work: str, temporary: str, overridden: tuple[str, ...]
+) -> bytes:
     """Return the rest of the start message."""
     env = _ENVIRONMENT | {"HOME": work, "TMPDIR": temporary}
     return wire.encode(
@@ -116,7 +125,7 @@ def start_fields(quota: Quota, work: str, temporary: str, overridden: tuple[str,
             ("cpu", round(quota.cpu_time * 1e9)),
             ("wall", round(quota.wall_time * 1e9)),
             ("backstop", round(backstop(quota.wall_time) * 1e9)),
-            ("cores", min(quota.cores or 1 << 20, len(os.sched_getaffinity(0)))),
+            ("cores", cores),
             ("output", quota.output),
             *(("env", f"{name}={value}") for name, value in env.items() if name not in overridden),
         ]

@@ -62,7 +62,7 @@ class Runner:
         admission, size = _admission, quota.memory + files.size
         cores = admission.enter(size, quota.cores, cancel)
         try:
-            needs = Needs(quota.memory, quota.disk, quota.processes, cores, files)
+            needs = Needs.of(quota, cores, files)
             stdin = staging.seal_stdin(job.stdin)
             try:
                 return self._persist(job, command, needs, stdin, cancel)

@@ -31,7 +31,7 @@ class Item(NamedTuple):
     inode: int
     owner: tuple[int, int]
     public: bool
-    """Whether any user may read it."""
+    """Whether any user may read it. That is never assumed of all that a shared folder holds."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,7 +120,7 @@ def _shared_item(path: str, trail: "_Trail", access: str) -> Item:
         )
     if not (item.is_folder or os.path.isfile(item.path)):
         raise InputError(f"cannot share {path!r}; only folders and regular files can be shared")
-    return item
+    return item._replace(public=False) if item.is_folder else item
 
 
 def _item(path: str, access: str) -> Item:

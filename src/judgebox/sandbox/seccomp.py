@@ -76,10 +76,6 @@ _RULES: Mapping[Guard, Mapping[str, Rule]] = {
         "prlimit64": _only_self(0),
         "socket": If(0, values=(_UNIX,), then=ALLOW, otherwise=_PLAIN_INET),
         "socketpair": If(0, values=(_UNIX,), then=ALLOW, otherwise=_NO_FAMILY),
-        **_each("chmod fchmod creat mknod", _no_set_id(1)),
-        **_each("fchmodat fchmodat2 mknodat", _no_set_id(2)),
-        "open": If(1, mask=_CREATES, then=_no_set_id(2), otherwise=ALLOW),
-        "openat": If(2, mask=_CREATES, then=_no_set_id(3), otherwise=ALLOW),
     },
     Guard.PINNED: {"sched_setaffinity": bpf.error(0)},
     Guard.POLLED: {
@@ -101,6 +97,10 @@ _RULES: Mapping[Guard, Mapping[str, Rule]] = {
         ),
     },
     Guard.HOST_WRITES: {
+        **_each("chmod fchmod creat mknod", _no_set_id(1)),
+        **_each("fchmodat fchmodat2 mknodat", _no_set_id(2)),
+        "open": If(1, mask=_CREATES, then=_no_set_id(2), otherwise=ALLOW),
+        "openat": If(2, mask=_CREATES, then=_no_set_id(3), otherwise=ALLOW),
         "fallocate": bpf.error(errno.EOPNOTSUPP),
         "ioctl": If(1, values=_RESERVE_SPACE, then=_DENY, otherwise=ALLOW),
     },

@@ -68,7 +68,8 @@ def space_for(files: Files) -> Space:
 def stage(files: Files, work: int, owner: int | None) -> None:
     """Write `files` to a work folder in which no program has run yet."""
     for folder in sorted(_folders(files)):
-        os.mkdir(folder, 0o755, dir_fd=work)
+        os.mkdir(folder, dir_fd=work)
+        os.chmod(folder, 0o755, dir_fd=work)
         if owner:
             os.chown(folder, owner, owner, dir_fd=work)
     for name, data in files.items():

@@ -25,13 +25,17 @@ class Reading(NamedTuple):
     max_rss: int = 0
     """The exact peak of its largest process, with the pages of mapped files."""
     foreign: int = 0
-    """Under `poll`: the most of such pages seen in one process."""
+    """The most of such pages that were seen."""
+    given: int = 0
+    """The size of its stdin and files, which it may have mapped unseen."""
     faulted: int = 0
     charged_peak: int = 0
     """In a cgroup: the exact peak of the whole run, with page cache."""
     cache: int = 0
     """In a cgroup: the page cache that it was left with."""
+    sampled_cache: int = 0
     disk_io: int = 0
+    disk_overflow: int = 0
     own_oom: int = 0
     oom_kills: int = 0
     stdout_size: int = 0
@@ -56,17 +60,27 @@ _STOPS = {
 }
 
 
-def peak_of(reading: Reading) -> int:
+def peak_of(reading: Reading, cap: int) -> int:
     """Return the run's own peak: the greatest of several figures that are each no more than it."""
+    if reading.own_oom:
+        return cap
+    # Each page of its own cost a fault, while mapped files come in many pages to a fault.
+    largest = min(reading.max_rss - reading.foreign, reading.faulted)
     if not reading.charged_peak:
-        # Each page of its own cost a fault, while mapped files come in many pages to a fault.
-        return max(reading.sampled_peak, min(reading.max_rss - reading.foreign, reading.faulted))
+        return max(reading.sampled_peak, largest - reading.given if largest > cap else largest)
     # Cache that was evicted before the end had to be read or written first.
+    cache = max(reading.cache, reading.sampled_cache, reading.disk_io)
     return max(
-        reading.sampled_peak,
-        reading.charged_peak - max(reading.cache, reading.disk_io),
-        min(reading.max_rss, reading.charged_peak - reading.cache),
+        _held(reading),
+        reading.charged_peak - cache,
+        min(largest - reading.given, reading.charged_peak),
     )
+
+
+def _held(reading: Reading) -> int:
+    """Return what a run in a cgroup is known to have held, by evidence that cache cannot give."""
+    resident = min(reading.max_rss - reading.foreign, reading.charged_peak - reading.cache)
+    return max(reading.sampled_peak, resident)
 
 
 def status_of(reading: Reading, quota: Quota, *, polled: bool) -> tuple[Status, str | None]:
@@ -75,16 +89,18 @@ def status_of(reading: Reading, quota: Quota, *, polled: bool) -> tuple[Status, 
         return _STOPS[reading.stop]
     if reading.own_oom:
         return _STOPS["oom"]
-    if polled and peak_of(reading) > quota.memory:
+    if polled and peak_of(reading, quota.memory) > quota.memory:
         return _STOPS["memory"]
     if reading.cpu > quota.cpu_time * 1e9:
         return _STOPS["cpu"]
     if reading.stdout_overflow:
         return _STOPS["output"]
+    if reading.disk_overflow:
+        return _STOPS["disk"]
     if reading.status == 0:
         return Status.OK, None
     at_cap = reading.charged_peak > quota.memory - _PAGE_SLACK
-    if at_cap and peak_of(reading) >= _NEARLY * quota.memory:
+    if at_cap and _held(reading) >= _NEARLY * quota.memory:
         return Status.MEMORY_LIMIT, "peak_at_cap"
     return Status.SIGNAL if os.WIFSIGNALED(reading.status) else Status.NONZERO_EXIT, None
 

@@ -112,11 +112,17 @@ int64_t cgroup_cpu(const Cgroup *cgroup) {
     return cgroup->version == 1 ? atoll(text) : number_after(text, "usage_usec ") * 1000;
 }
 
-/* Returns the memory that the kernel could not reclaim: anonymous pages and those of tmpfs. */
-int64_t cgroup_held(const Cgroup *cgroup) {
+/* The run's own memory is what the kernel could not reclaim: anonymous pages and those of tmpfs. */
+void cgroup_sample(const Cgroup *cgroup, Gauge *gauge) {
+    bool v1 = cgroup->version == 1;
     const char *stat = read_file(cgroup->folders[MEMORY], "memory.stat");
-    return number_after(stat, cgroup->version == 1 ? "rss " : "anon ") +
-           number_after(stat, "shmem ");
+    int64_t tmpfs = number_after(stat, "shmem ");
+    int64_t held = number_after(stat, v1 ? "rss " : "anon ") + tmpfs;
+    int64_t cache = number_after(stat, v1 ? "cache " : "file ") - tmpfs;
+    int64_t mapped = number_after(stat, v1 ? "mapped_file " : "file_mapped ");
+    gauge->peak = MOST(gauge->peak, held);
+    gauge->cache = MOST(gauge->cache, cache);
+    gauge->foreign = MOST(gauge->foreign, mapped);
 }
 
 /* Tells the run's own cap from an enclosing cgroup's and the host's, which `oom_kill` counts too.

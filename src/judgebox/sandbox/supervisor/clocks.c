@@ -62,7 +62,7 @@ int64_t tree_cpu(const Tree *tree, Ledger *processes) {
 
 /* Returns how much of the last `interval` the run waited for a core: the most of any one thread.
  *
- * A wait is counted only once it ends. So `lagging`, where given, is set if a thread is runnable
+ * A wait is counted only once it ends. So `lagging` is set if a thread is runnable
  * and has not moved; and a thread that has never run stands for the short-lived ones that came
  * and went unseen.
  */
@@ -78,13 +78,11 @@ int64_t tree_wait(const Tree *tree, Ledger *threads, int64_t interval, bool *lag
         Account before = *account_of(threads, thread.id);
         *account_of(&fresh, thread.id) = (Account){thread.id, ran, waited};
         longest = MOST(longest, waited - before.waited);
-        if (ran != before.ran || (ran && !lagging) ||
-            *stat_fields(thread.process, thread.id) != 'R')
+        if (ran != before.ran || *stat_fields(thread.process, thread.id) != 'R')
             continue;
         if (!ran && tree->count > 1)
             longest = MOST(longest, interval);
-        if (lagging)
-            *lagging = true;
+        *lagging = true;
     }
     free(threads->accounts);
     *threads = fresh;

@@ -33,10 +33,12 @@ static void kill_all(pid_t program) {
         return;
     }
     kill(-program, SIGKILL);
-    char *end;
-    const char *children = read_file(proc, "thread-self/children");
-    for (pid_t child; (child = strtol(children, &end, 10)) > 0 && *end == ' '; children = end)
-        kill(child, SIGKILL);
+    static Tree tree;
+    tree.root = getpid();
+    tree_scan(&tree);
+    for (size_t i = 0; i < tree.count; i++)
+        if (tree.threads[i].parent == tree.root) /* the id of any other may be given out anew */
+            kill(tree.threads[i].process, SIGKILL);
 }
 
 static void report_usage(Message *report) {

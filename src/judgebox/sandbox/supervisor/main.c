@@ -3,6 +3,7 @@
 
 #include <poll.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -31,6 +32,17 @@ static int take_signals(void) {
     int fd = signalfd(-1, &ending, SFD_CLOEXEC);
     CHECK(fd, "watch for signals");
     return fd;
+}
+
+/* The caller's soft limits would end a run for reasons that are none of its own limits. */
+static void lift_soft_limits(void) {
+    int resources[] = {RLIMIT_CPU,   RLIMIT_FSIZE, RLIMIT_DATA,
+                       RLIMIT_NPROC, RLIMIT_AS,    RLIMIT_NOFILE};
+    for (size_t i = 0; i < sizeof resources / sizeof *resources; i++) {
+        struct rlimit limit;
+        getrlimit(resources[i], &limit);
+        setrlimit(resources[i], &(struct rlimit){limit.rlim_max, limit.rlim_max});
+    }
 }
 
 /* Returns in a child that is PID 1 of the new namespaces: when it dies, so does every run. */
@@ -105,6 +117,7 @@ int main(void) {
     failure_channel = CONTROL_FD;
     close_all_but(&failure_channel, 1);
     int signals = take_signals();
+    lift_soft_limits();
     umask(022);
     if (!receive_message(CONTROL_FD, &run.box))
         fail("receive a box on descriptor 3; judgebox starts this program, users need not");

@@ -113,8 +113,10 @@ void gauge_sample(Gauge *gauge, const Tree *tree, int64_t files) {
 
     int64_t certain = files + largest;
     gauge->current = bound;
+    bool urgent = bound > gauge->limit || bound > gauge->confirmed + gauge->confirmed / 8 + 4 * MIB;
     if ((count > 1 || shared) && bound > gauge->peak && certain <= gauge->limit &&
-        (bound > gauge->limit || now() >= gauge->next_confirm)) {
+        (urgent || now() >= gauge->next_confirm)) {
+        gauge->confirmed = bound;
         gauge->current = confirm(gauge, usages, count, files);
         certain = MOST(certain, gauge->current);
     }

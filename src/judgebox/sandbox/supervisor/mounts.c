@@ -130,8 +130,8 @@ void build_root(const Message *box, Message *reply) {
         int source = sources[used++], flags = atoi(argument(step, 4));
         if (!*uid_map || !bind_mapped(source, target, flags, uid_map, argument(step, 6))) {
             bind_plain(source, target, flags);
-            if (*uid_map)
-                put(reply, "unmapped", argument(step, 1));
+            if (*uid_map && !(flags & READ_ONLY))
+                put(reply, argument(step, 2), "unmapped"); /* named by its inode */
         }
         close(source);
     }

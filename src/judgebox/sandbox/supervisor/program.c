@@ -29,12 +29,10 @@ static void set_limits(const Message *plan) {
         limit.rlim_cur = limit.rlim_max;
         CHECK(setrlimit(atoi(resource), &limit), "set resource limit %s", resource);
     }
-    if (field(plan, "core")) {
-        cpu_set_t cores[8] = {0};
-        EACH (core, plan, "core")
-            CPU_SET_S(atoi(core), sizeof cores, cores);
-        CHECK(sched_setaffinity(0, sizeof cores, cores), "pin the run to its cores");
-    }
+    cpu_set_t cores[8] = {0};
+    EACH (core, plan, "core")
+        CPU_SET_S(atoi(core), sizeof cores, cores);
+    CHECK(sched_setaffinity(0, sizeof cores, cores), "put the run on its cores");
     if (field(plan, "small_pages"))
         prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 }

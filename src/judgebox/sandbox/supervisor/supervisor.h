@@ -12,6 +12,7 @@
  */
 #pragma once
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdbool.h>
@@ -79,8 +80,20 @@ void run_steps(const Message *plan);
 
 /* folders.c */
 
+DIR *open_folder(int parent, const char *name);
+const char *next_name(DIR *folder);
 void remove_folder(const char *path);
-int64_t written_since(const char *path, int64_t epoch_time);
+
+/* disk.c */
+
+typedef struct {
+    int64_t since;        /* the run's start, by the calendar */
+    int64_t used, growth; /* of the file systems: as last seen, and every rise added up */
+    int64_t old;          /* the size of the older files, when first seen */
+} Disk;
+
+Disk disk_at_start(const Message *plan);
+bool disk_overfull(Disk *disk, const Message *plan);
 
 /* cgroup.c */
 
@@ -99,7 +112,6 @@ void cgroup_create(Cgroup *cgroup, const Message *plan);
 pid_t cgroup_fork(const Cgroup *cgroup, bool *joined);
 void cgroup_join(const Cgroup *cgroup);
 int64_t cgroup_cpu(const Cgroup *cgroup);
-int64_t cgroup_held(const Cgroup *cgroup);
 bool cgroup_hit_own_cap(Cgroup *cgroup);
 void cgroup_report(const Cgroup *cgroup, Message *result);
 void cgroup_remove(Cgroup *cgroup);
@@ -166,10 +178,13 @@ int64_t tree_wait(const Tree *tree, Ledger *threads, int64_t interval, bool *lag
 typedef struct {
     int64_t limit, current, peak;
     int64_t foreign;      /* the most resident memory of one process that was not the run's own */
+    int64_t cache;        /* the most page cache that a cgroup was charged for */
     int64_t next_confirm; /* when a costly exact reading is next affordable */
+    int64_t confirmed;    /* the quick sum at the last such reading */
 } Gauge;
 
 void gauge_sample(Gauge *gauge, const Tree *tree, int64_t files);
+void cgroup_sample(const Cgroup *cgroup, Gauge *gauge);
 
 /* relay.c */
 

@@ -1,7 +1,6 @@
 /* Small helpers over system calls. */
 #include "supervisor.h"
 
-#include <dirent.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <time.h>

@@ -1,31 +1,27 @@
 /* Lists the threads of a run, by walking /proc down from its init. */
 #include "supervisor.h"
 
-#include <dirent.h>
-
 int proc = -1;
 static int load_average = -1;
+static bool lists_children; /* a kernel may be built without that */
 
 void tree_open(void) {
     proc = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     CHECK(proc, "open /proc");
     load_average = openat(proc, "loadavg", O_RDONLY | O_CLOEXEC);
+    lists_children = faccessat(proc, "thread-self/children", F_OK, 0) == 0;
 }
 
 static void add_threads(Tree *tree, pid_t process, pid_t parent) {
     char name[32];
     snprintf(name, sizeof name, "%d/task", process);
-    int fd = openat(proc, name, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    DIR *tasks = fd < 0 ? NULL : fdopendir(fd);
-    if (!tasks) {
-        close_fd(&fd);
+    DIR *tasks = open_folder(proc, name);
+    if (!tasks)
         return;
+    for (const char *id; (id = next_name(tasks));) {
+        tree->threads = grown(tree->threads, tree->count, sizeof(Thread));
+        tree->threads[tree->count++] = (Thread){process, parent, atoi(id)};
     }
-    for (struct dirent *entry; (entry = readdir(tasks));)
-        if (entry->d_name[0] != '.') {
-            tree->threads = grown(tree->threads, tree->count, sizeof(Thread));
-            tree->threads[tree->count++] = (Thread){process, parent, atoi(entry->d_name)};
-        }
     closedir(tasks);
 }
 
@@ -37,7 +33,25 @@ static bool is_listed(const Tree *tree, pid_t process) {
     return false;
 }
 
+static void search_for_children(Tree *tree, pid_t parent) {
+    DIR *all = open_folder(proc, ".");
+    if (!all)
+        fail("list /proc");
+    for (const char *name; (name = next_name(all));) {
+        pid_t child = atoi(name);
+        if (child && number_after(read_file(proc, "%d/status", child), "PPid:") == parent &&
+            !is_listed(tree, child))
+            add_threads(tree, child, parent);
+    }
+    closedir(all);
+}
+
 static void add_children(Tree *tree, Thread parent) {
+    if (!lists_children) {
+        if (parent.id == parent.process)
+            search_for_children(tree, parent.process);
+        return;
+    }
     char name[64];
     snprintf(name, sizeof name, "%d/task/%d/children", parent.process, parent.id);
     int fd = openat(proc, name, O_RDONLY | O_CLOEXEC);

@@ -8,7 +8,6 @@
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/statfs.h>
-#include <time.h>
 
 #define TICK (50 * MS)
 #define OVERSHOOT (24 * MIB) /* how far past its limit polled memory may grow... */
@@ -19,15 +18,17 @@ enum { INIT = LIFELINES, OUT, ERR, OOM, EVENTS };
 typedef struct {
     Run *run;
     int64_t cpu_limit, wall_limit, backstop, cores;
-    int64_t started, started_epoch, cpu_before, files_before;
+    int64_t started, cpu_before, files_before;
     int64_t cpu, wall, credit; /* as last read; frozen once the run is stopping */
-    int64_t last_tick, next_cpu, next_memory, next_disk;
+    int64_t denied; /* the time that it left its cores unused while it was waiting for one */
+    int64_t last_tick, cpu_at_tick, next_cpu, next_memory, next_disk;
     const char *stop;
     bool stopping, done;
     Relay out, err;
     Tree tree;
     Ledger processes, threads;
     Gauge memory;
+    Disk disk;
     Message *report; /* from init */
 } Watch;
 
@@ -101,23 +102,23 @@ static void check_threads(Watch *w) {
 
 /* Folders on the host's disks have no cap of their own. A walk may take 5% of the time. */
 static void check_disk(Watch *w) {
-    int64_t started = now(), written = 0;
-    EACH (path, &w->run->plan, "host_folder")
-        written += written_since(path, w->started_epoch);
-    if (written > number(&w->run->plan, "disk_backstop"))
+    int64_t started = now();
+    if (disk_overfull(&w->disk, &w->run->plan))
         stop(w, "disk");
     w->next_disk = now() + MOST(20 * (now() - started), TICK);
 }
 
 /* Waiting for a core is not the run's fault, unless its own threads were using them all. */
 static void check_wall(Watch *w) {
-    int64_t time = now(), elapsed = time - w->started;
-    bool due = elapsed - w->credit >= w->wall_limit, lagging = false;
-    w->credit += tree_wait(&w->tree, &w->threads, time - w->last_tick, due ? &lagging : NULL);
+    int64_t time = now(), elapsed = time - w->started, interval = time - w->last_tick;
+    bool lagging = false;
+    int64_t waited = tree_wait(&w->tree, &w->threads, interval, &lagging);
+    if (lagging || waited > interval / 50)
+        w->denied += MOST(interval - (w->cpu - w->cpu_at_tick) / w->cores, 0);
+    w->credit = LEAST(w->credit + waited, w->denied);
     w->last_tick = time;
-    int64_t idle = MOST(elapsed - w->cpu / w->cores, 0);
-    w->credit = LEAST(w->credit, idle);
-    if (due && elapsed - (lagging ? idle : w->credit) >= w->wall_limit)
+    w->cpu_at_tick = w->cpu;
+    if (elapsed - (lagging ? w->denied : w->credit) >= w->wall_limit)
         stop(w, "wall");
     else if (elapsed >= w->backstop)
         stop(w, "starved");
@@ -130,10 +131,8 @@ static int64_t next_tick(const Watch *w) {
 
 static void tick(Watch *w) {
     tree_scan(&w->tree);
-    if (w->run->cgroup.version) {
-        int64_t held = cgroup_held(&w->run->cgroup);
-        w->memory.peak = MOST(w->memory.peak, held);
-    }
+    if (w->run->cgroup.version)
+        cgroup_sample(&w->run->cgroup, &w->memory);
     check_cpu(w);
     if (!w->stopping)
         check_wall(w);
@@ -225,12 +224,15 @@ static void report(Watch *w, Message *result) {
     } else {
         int64_t files = files_in_memory(run) - w->files_before;
         w->memory.peak = MOST(w->memory.peak, files);
-        put_number(result, "foreign", w->memory.foreign);
     }
+    if (!w->stop && field(&run->plan, "host_folder"))
+        put_number(result, "disk_overflow", disk_overfull(&w->disk, &run->plan));
     put(result, "stop", w->stop ? w->stop : "");
     put_number(result, "cpu", w->cpu);
     put_number(result, "wall", w->wall);
     put_number(result, "sampled_peak", w->memory.peak);
+    put_number(result, "foreign", w->memory.foreign);
+    put_number(result, "sampled_cache", w->memory.cache);
     put_number(result, "stdout_size", w->out.size);
     put_number(result, "stdout_overflow", w->out.overflowed);
     put_number(result, "stderr_size", w->err.size);
@@ -254,11 +256,9 @@ bool watch(Run *run, const Message *start, const int lifelines[LIFELINES], Messa
         .err = {.source = &run->err, .sink = fd_named(start, "stderr"), .room = room},
         .tree = {.root = run->init},
         .memory = {.limit = number(&run->plan, "polled_memory")},
+        .disk = disk_at_start(&run->plan),
         .report = &from_init,
     };
-    struct timespec epoch;
-    clock_gettime(CLOCK_REALTIME, &epoch);
-    w.started_epoch = epoch.tv_sec * SECOND + epoch.tv_nsec;
     w.started = w.last_tick = now();
     w.next_cpu = w.started + w.cpu_limit / w.cores;
     w.next_memory = polled ? w.started + OVERSHOOT / GROWTH : INT64_MAX;
