@@ -56,14 +56,23 @@ def squeezed(pieces: Iterable[bytes]) -> Iterator[bytes]:
     """Yield the same tokens with exactly one space after each, and no other whitespace."""
     in_token = False
     for piece in pieces:
-        piece = b" " if piece.isspace() else piece.translate(_TO_SPACES)
-        while len(shorter := piece.replace(b"  ", b" ")) < len(piece):
-            piece = shorter
+        piece = _with_single_spaces(piece)
         if piece := piece if in_token else piece.removeprefix(b" "):
             in_token = not piece.endswith(b" ")
             yield piece
     if in_token:
         yield b" "
+
+
+def _with_single_spaces(piece: bytes) -> bytes:
+    """Make each gap one space, the cheapest way for the widest. `rfind` outruns `in` here."""
+    piece = piece.translate(_TO_SPACES)
+    if piece.rfind(b"  ") < 0:
+        return piece
+    if piece.rfind(b"   ") < 0:
+        return piece.replace(b"  ", b" ")
+    # The dots keep a gap at either end from being dropped.
+    return b" ".join((b".%b." % piece).split())[1:-1]
 
 
 def batches(pieces: Iterable[bytes]) -> Iterator[list[bytes]]:
