@@ -35,6 +35,9 @@ def test_every_way_of_saving_gives_the_same_bytes(encoding, newline, copies, siz
         (b"a\rb\n", b"a\rb\n"),
         (b"a\r", b"a\n"),
         (b"a\n\r", b"a\n\n"),
+        (b"42\r\n\x1a", b"42\n"),
+        (b"42\x1a", b"42\n"),
+        (b"4\x1a2\n", b"4\x1a2\n"),
         (b"caf\xe9\r\n", b"caf\xe9\n"),
     ],
 )

@@ -17,6 +17,7 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
 }
 _NEVER_IN_TEXT = bytes([*range(0x07), *range(0x0E, 0x1A), *range(0x1C, 0x20)])
+_DOS_END = b"\x1a"
 
 _UNUSUAL = re.compile(r"[^ -~]+")
 _UNUSUAL_IN_LINES = re.compile(r"[^ -~\n\t]+")
@@ -24,7 +25,7 @@ _LIKE_AN_ESCAPE = re.compile(r"\\(?=x[0-9a-f]{2}|u[0-9a-f]{4}|U[0-9a-f]{8})")
 
 
 def clean_text(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """Yield text with no byte-order mark, with LF line ends and with a final newline.
+    """Yield text with no byte-order mark or closing Ctrl-Z, with LF line ends and a final newline.
 
     UTF-16 and UTF-32 with a mark become UTF-8. Data whose first 64 KiB are plainly binary passes
     unaltered. Raises `InputError` for UTF-16 or UTF-32 that is damaged further in.
@@ -72,20 +73,20 @@ def _as_utf8(chunks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
 
 
 def _with_lf(chunks: Iterable[bytes], ends_lines_with_cr: bool) -> Iterator[bytes]:
-    held = b""  # A CR whose LF may open the next chunk.
+    held = b""  # A CR whose LF may open the next chunk, or a Ctrl-Z that may end the file.
     last = b"\n"
     for chunk in chunks:
         chunk, held = held + chunk, b""
+        if chunk.endswith((b"\r", _DOS_END)):
+            chunk, held = chunk[:-1], chunk[-1:]
         if b"\r" in chunk:
-            if chunk.endswith(b"\r"):
-                chunk, held = chunk[:-1], b"\r"
             chunk = chunk.replace(b"\r\n", b"\n")
             if ends_lines_with_cr:
                 chunk = chunk.replace(b"\r", b"\n")
         if chunk:
             last = chunk[-1:]
             yield chunk
-    if held or last != b"\n":
+    if held == b"\r" or last != b"\n":
         yield b"\n"
 
 
