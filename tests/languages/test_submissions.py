@@ -125,6 +125,39 @@ def test_include_adds_a_grader(verdict, tmp_path):
     )
 
 
+N = "int n(void) { return 42; }"
+USES_N = '#include <stdio.h>\nint n(void);\nint main(void) { printf("%d", n()); }'
+
+
+@pytest.mark.parametrize(
+    ("own", "starter"),
+    [
+        ({"a.c": f'#include "lib/n.c"\n{USES_N}', "lib/n.c": N}, {}),
+        ({"a.c": f'#include "lib/n.h"\n{USES_N}', "lib/n.h": '#include "n.c"', "lib/n.c": N}, {}),
+        ({"a.c": f'/*\n#include "n.c"\n*/ // #include "n.c"\n{USES_N}', "n.c": N}, {}),
+        ({"n.c": N}, {"grader.c": f'#include "n.c"\n{USES_N}'}),
+        ({"n.c": f'#ifdef LOCAL\n#include "grader.c"\n#endif\n{N}'}, {"grader.c": USES_N}),
+    ],
+    ids=["by-a-source", "by-a-header", "in-comments", "by-the-grader", "grader-if-local"],
+)
+def test_a_source_that_is_included_is_defined_once(verdict, tmp_path, own, starter):
+    include = [write(tmp_path / "starter", starter)] if starter else []
+    assert verdict(write(tmp_path / "own", own), include=include) == "AC"
+
+
+@pytest.mark.parametrize(
+    ("source", "name", "text"),
+    [
+        (Source(N, "c"), "main.c", USES_N),
+        (Source("n = 42", "python"), "main.py", "from solution import n\nprint(n)"),
+        (Source("print(42)", "python"), "lib.py", "if __name__ == '__main__': print(0)"),
+    ],
+    ids=["c", "python", "python-library"],
+)
+def test_an_included_main_drives_the_submission(verdict, tmp_path, source, name, text):
+    assert verdict(source, include=[write(tmp_path, {name: text}) / name]) == "AC"
+
+
 def test_an_included_file_replaces_the_submissions_own(verdict, tmp_path):
     write(tmp_path, {"mine/run.py": "print(0)", "mine/n.py": "n = 42"})
     write(tmp_path, {"run.py": "from n import n\nprint(n)"})

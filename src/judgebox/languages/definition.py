@@ -89,6 +89,7 @@ class Sources(_Table, frozen=True):
     not_code: str | None = None
     main: str | None = None
     file_name: str | None = None
+    includes: str | None = None
     utf8: bool = False
     own_encoding: str | None = None
 

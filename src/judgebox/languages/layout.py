@@ -1,5 +1,6 @@
 """Placing a submission's files where its toolchain expects them, and choosing its entry."""
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -56,8 +57,15 @@ def lay_out(submission: Submission) -> Layout:
         mains = [name for name in own if _has_main(sources[name], rules)]
         chosen = entry or (_choose(mains, sources, rules) if mains else None)
         sources = {n: data for n, data in sources.items() if n == chosen or n not in mains}
+        # A source that another file includes would be defined twice if it were linked as well.
+        headers = {n: data for n, data in files.items() if has_extension(n, rules.headers)}
+        included = _included_by(headers | sources, rules)
+        for name in own:
+            if name in included and name in sources and name != entry and len(sources) > 1:
+                files[name] = sources.pop(name)
     elif rules.entry == "file":
-        entry = entry or _choose(own, sources, rules)
+        drivers = [n for n in sources if n not in own and "/" not in n and _is_called_main(n)]
+        entry = entry or _choose(own + drivers, sources, rules)
 
     places = _places(sources, language, entry, alone=submission.single and not submission.included)
     return Layout(
@@ -117,6 +125,21 @@ def _has_main(data: bytes, rules: Sources) -> bool:
     return bool(rules.main and re.search(rules.main, _outline(data, rules)))
 
 
+def _is_called_main(name: str) -> bool:
+    return PurePosixPath(name).stem.strip("_").lower() == "main"
+
+
+def _included_by(files: dict[str, bytes], rules: Sources) -> set[str]:
+    """Return the files whose text is pulled into other code, from beside it or from the top."""
+    found = set()
+    for name, data in files.items():
+        targets = re.findall(rules.includes.encode(), data) if rules.includes else []
+        for target in map(os.fsdecode, filter(None, targets)):
+            beside = os.path.normpath(os.path.join(os.path.dirname(name), target))
+            found.add(beside if beside in files else os.path.normpath(target))
+    return found
+
+
 def _named_entry(submission: Submission, names: list[str]) -> str | None:
     """Return the source that the caller named as the entry, by path, file name or stem."""
     if submission.entry is None:
@@ -140,11 +163,7 @@ def _named_entry(submission: Submission, names: list[str]) -> str | None:
 
 
 def _choose(candidates: Sequence[str], sources: dict[str, bytes], rules: Sources) -> str:
-    best = narrow(
-        candidates,
-        lambda name: PurePosixPath(name).stem.strip("_").lower() == "main",
-        lambda name: _has_main(sources[name], rules),
-    )
+    best = narrow(candidates, _is_called_main, lambda name: _has_main(sources[name], rules))
     if len(best) > 1:
         raise InputError(
             f"the program could start in any of {listing(best)}; name one with --entry"

@@ -73,6 +73,8 @@ def load_submission(
     included: dict[str, Entry] = {}
     for each in include:
         included |= _starter_files(_path(each, "each item of include"), chosen, skip)
+    if isinstance(source, Source) and files.keys() & included.keys():
+        files = {f"solution{chosen.extensions[0]}": _encode(source.text)}
     return Submission(
         label=label,
         language=chosen,
