@@ -52,6 +52,7 @@ class Workshop:
             stdin=b"" if stdin is None else stdin,
             env={**self.toolchain.env, **expand_env(step.env, values)},
             collect=step.artifacts if isinstance(step, Build) else (),
+            address_grace=None if isinstance(step, Build) else self.language.address_grace_bytes(),
         )
         run = self.runner.run(job, self.cancel)
         cause = _out_of_memory(step, run)

@@ -103,11 +103,19 @@ class Language(_Table, frozen=True, kw_only=True):
     extensions: Words
     install: str
     self_test: str
+    time_factor: Annotated[float, msgspec.Meta(gt=0)] = 1
+    address_grace: str = "64MiB"
     toolchain: Discovery
     sources: Sources = Sources()
     prepare: Prepare | None = None
     compile: Build
     run: Step
+
+    def address_grace_bytes(self) -> int | None:
+        """Return the address space that a run needs beyond its memory, or None if unbounded."""
+        if self.address_grace == "none":
+            return None
+        return parse_size(self.address_grace, "address_grace")
 
 
 def parse_language(name: str, document: Mapping[str, Any]) -> Language:
