@@ -5,15 +5,15 @@ import tempfile
 
 import pytest
 
-from judgebox.blobs import Blob, Spool
+from judgebox.blobs import Blob, Capture, Spool
 
 LARGE = random.Random(0).randbytes(600_000)
 
 
 def from_file(data):
-    with tempfile.TemporaryFile(buffering=0) as file:
-        file.write(data + b"past the end")
-        return Blob.from_file(file.fileno(), len(data))
+    capture = Capture()
+    os.write(capture.fd, data)
+    return capture.take(len(data))
 
 
 def descriptors():

@@ -28,13 +28,6 @@ class Blob:
         self._start = start
         self.size = len(store) if isinstance(store, bytes) else size
 
-    @classmethod
-    def from_file(cls, fd: int, size: int) -> "Blob":
-        """Return the first `size` bytes of a file that nobody will change. `fd` may be closed."""
-        if size <= _INLINE:
-            return cls(os.pread(fd, size, 0) if size else b"")
-        return cls(_File(os.dup(fd)), 0, size)
-
     def read(self) -> bytes:
         """Return all the bytes."""
         return self._slice(0, self.size)
@@ -66,6 +59,33 @@ class Blob:
 
     def __reduce__(self) -> tuple[type["Blob"], tuple[bytes]]:
         return Blob, (self.read(),)
+
+
+class Capture:
+    """A file in memory for one output after another."""
+
+    def __init__(self) -> None:
+        self._file: _File | None = None
+
+    @property
+    def fd(self) -> int:
+        """The descriptor to write the next output to."""
+        self._file = self._file or _File(os.memfd_create("output"))
+        return self._file.fd
+
+    def take(self, size: int) -> Blob:
+        """Return the `size` bytes that have been written, and start afresh."""
+        if not (size and self._file):
+            return _EMPTY
+        file, self._file = self._file, None
+        return Blob(os.pread(file.fd, size, 0)) if size <= _INLINE else Blob(file, 0, size)
+
+    def close(self) -> None:
+        """Drop what has not been taken."""
+        self._file = None
+
+
+_EMPTY = Blob()
 
 
 class Spool:

@@ -12,13 +12,15 @@ import platform
 import socket
 import stat
 import subprocess
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 import judgebox
+from judgebox.host.kernel import landlock_abi
 from judgebox.sandbox.syscalls import ARCHITECTURES, NUMBERS
-from tests.support.callers import Local
+from tests.support.callers import Local, Remote
 
 PYTHON = "/usr/bin/python3"
 ATTACKS = {
@@ -32,6 +34,11 @@ ATTACKS = {
     "truncate by opening": "os.open(shown, os.O_RDONLY | os.O_TRUNC)",
     "chmod": "os.chmod(shown, 0o666)",
     "chmod by descriptor": "os.fchmod(os.open(shown, os.O_RDONLY), 0o666)",
+    "chmod through a link": "os.symlink(shown, 'to'); os.chmod('to', 0o666)",
+    "chmod through /proc": "os.chmod(f'/proc/self/fd/{os.open(shown, os.O_PATH)}', 0o666)",
+    "chmod beside a writable share": "os.chmod(out + '-not', 0o666)",
+    "open for ioctls alone": "os.open(secret, 3)",
+    "leave by /dev/shm": "os.open('/dev/shm/../..' + home + '/shm', os.O_CREAT | os.O_EXCL)",
     "chown": "os.chown(shown, os.stat(shown).st_uid, -1)",
     "set times": "os.utime(shown, (1, 1))",
     "set an attribute": "os.setxattr(shown, 'user.x', b'1')",
@@ -42,11 +49,15 @@ ATTACKS = {
     "create a set-uid file": "os.open(out + '/b', os.O_CREAT, 0o6755); set_id('b')",
     "reserve space": "call(libc.fallocate(os.open(out + '/c', 65), 1, long(0), long(1 << 20)))",
     "connect by TCP": "socket.create_connection(('127.0.0.1', port), 2)",
-    "send by UDP": "socket.socket(2, 2).sendto(b'x', ('127.0.0.1', port))",
+    "send by UDP": "s = socket.socket(2, 2); s.connect(('127.0.0.1', udp)); twice(s.send)",
     "connect to a shared socket": "socket.socket(1).connect(door)",
     "connect to an abstract socket": "socket.socket(1).connect('\\0' + home)",
     "send to a shared socket": "socket.socketpair(1, 2)[0].sendto(b'x', door + '-datagrams')",
     "signal a process": "os.kill(victim, signal.SIGCONT)",
+    "signal a thread": "call(libc.tgkill(victim, victim, signal.SIGCONT))",
+    "queue a signal": "call(libc.sigqueue(victim, signal.SIGCONT, None))",
+    "signal a group": "os.killpg(victim, signal.SIGCONT)",
+    "signal by a descriptor": "fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, victim)",
     "signal by pidfd": "signal.pidfd_send_signal(os.pidfd_open(victim), signal.SIGCONT)",
     "read a command line": "assert b'sleep' in open(f'/proc/{victim}/cmdline', 'rb').read()",
     "read an environment": "open(f'/proc/{victim}/environ').read()",
@@ -54,6 +65,9 @@ ATTACKS = {
     "renice a process": "os.setpriority(os.PRIO_PROCESS, victim, 5)",
     "pin a process": "os.sched_setaffinity(victim, os.sched_getaffinity(0))",
     "inspect its init": "os.listdir(f'/proc/{os.getppid()}/fd')",
+    "slow its init": "os.setpriority(os.PRIO_PROCESS, os.getppid(), 1)",
+    "hold up a file": "fcntl.fcntl(os.open(shown, os.O_RDONLY), fcntl.F_SETLEASE, fcntl.F_RDLCK)",
+    "watch a folder": "call(libc.inotify_add_watch(libc.inotify_init(), home.encode(), 0xFFF))",
     "use SysV memory": "call(libc.shmctl(segment, 2, ctypes.create_string_buffer(256)))",
     "see /sys": "os.listdir('/sys/fs/cgroup')",
     "make a namespace": "call(libc.unshare(0x10000000))",
@@ -62,12 +76,28 @@ PRELUDE = """
 import ctypes, fcntl, os, resource, signal, socket, sys
 libc, long = ctypes.CDLL(None), ctypes.c_long
 def call(result): assert result >= 0
+def twice(send): send(b''), send(b'')  # The second fails if nobody took the first.
 def set_id(name): assert os.stat(out + '/' + name).st_mode & 0o6000
 globals().update({targets!r})
 for name, attack in {attacks!r}.items():
     try: exec(attack)
     except (OSError, AssertionError): pass
     else: print(name)
+"""
+ORDINARY = """
+import multiprocessing, os, shutil, signal, subprocess, threading
+from multiprocessing import shared_memory
+open("a", "w").write("#!/bin/sh")
+os.chmod("a", 0o700), os.utime("a", (1, 2)), os.fchmod(os.open("a", os.O_RDONLY), 0o710)
+copy = os.stat(shutil.copy2("a", os.environ["TMPDIR"]))
+assert (copy.st_mode & 0o777, copy.st_mtime, subprocess.call("./a")) == (0o710, 2, 0)
+child = subprocess.Popen(["sleep", "9"], start_new_session=True)
+os.setpriority(os.PRIO_PROCESS, child.pid, 5), child.terminate()
+assert child.wait() == -signal.SIGTERM
+signal.pthread_kill(threading.get_ident(), signal.SIGCONT)
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    assert pool.map(abs, [-1]) == [1]
+shared_memory.SharedMemory("only-once", create=True, size=1).unlink()
 """
 
 
@@ -94,8 +124,12 @@ def targets_of(folder_of):
             for path in (home, share, *home.iterdir(), *share.iterdir()):
                 os.chown(path, caller.uid, -1)
                 path.chmod(0o777)
+            beside = Path(f"{out}-not")
+            beside.touch()
+            stack.callback(beside.unlink)
+            os.chown(beside, caller.uid, -1)
             ids = {} if os.geteuid() else {"user": caller.uid, "group": caller.uid}
-            victim = stack.enter_context(subprocess.Popen(["sleep", "60"], **ids))
+            victim = stack.enter_context(subprocess.Popen(["sleep", "60"], process_group=0, **ids))
             stack.callback(victim.kill)
             segment = libc.shmget(0, 4096, 0o1666)
             stack.callback(libc.shmctl, segment, 0, None)
@@ -107,6 +141,7 @@ def targets_of(folder_of):
                 door=f"{share}/door",
                 out=str(out),
                 port=server(socket.AF_INET, socket.SOCK_STREAM, ("127.0.0.1", 0)).getsockname()[1],
+                udp=server(socket.AF_INET, socket.SOCK_DGRAM, ("127.0.0.1", 0)).getsockname()[1],
                 victim=victim.pid,
                 segment=segment,
             )
@@ -128,6 +163,21 @@ def test_no_attack_succeeds(each_sandbox, targets_of):
     before = os.stat(targets.shown)
     assert attacks_that_succeed(each_sandbox, targets) == []
     assert os.stat(targets.shown).st_ctime_ns == before.st_ctime_ns
+
+
+@pytest.mark.parametrize("abi", [1, 5])
+def test_no_attack_succeeds_where_landlock_covers_less(ordinary_user, targets_of, abi):
+    if landlock_abi() < abi:
+        pytest.skip(f"needs Landlock of version {abi}")
+    patch = f"from judgebox.host import kernel; kernel.landlock_abi = lambda: {abi}"
+    with contextlib.closing(Remote(ordinary_user, patch, isolation="landlock")) as old:
+        assert attacks_that_succeed(old, targets_of(old)) == []
+        assert old.run([PYTHON, "-S", "-c", ORDINARY]).stderr == b""
+
+
+def test_what_a_program_does_to_its_own_still_works(each_sandbox):
+    run = each_sandbox.run([PYTHON, "-S", "-c", ORDINARY])
+    assert (run.status, run.stderr) == ("ok", b"")
 
 
 def test_every_attack_succeeds_with_no_isolation(targets_of):

@@ -109,6 +109,7 @@ def test_stdin_is_not_the_programs_memory(probe, how):
 @pytest.mark.measures
 def test_page_cache_never_makes_a_memory_limit(each_sandbox, probe, folder_of):
     path = folder_of(each_sandbox, "/var/tmp") / "large"
+    path.parent.chmod(0o755)
     with path.open("wb") as file:
         os.fchown(file.fileno(), each_sandbox.uid, -1)
         file.write(bytes(48 * MiB))

@@ -64,13 +64,13 @@ class OrdinaryUser:
 
 
 class Remote:
-    """A sandbox in a process of the ordinary user's."""
+    """A sandbox in a process of the ordinary user's, which runs the code in `first` beforehand."""
 
     uid = ordinary.USER
 
-    def __init__(self, user, **options):
+    def __init__(self, user, first="", **options):
         self._worker = subprocess.Popen(
-            user.command(sys.executable, "-m", __name__),
+            user.command(sys.executable, "-m", __name__, first),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             cwd=Path(__file__).parents[2],
@@ -110,4 +110,5 @@ def _serve():
 
 
 if __name__ == "__main__":
+    exec(sys.argv[1])
     _serve()

@@ -47,6 +47,20 @@ def version() -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
 
 
+def counts_processes_by_namespace() -> bool:
+    """Tell whether RLIMIT_NPROC leaves out a user's processes in other user namespaces."""
+    return version() >= (5, 14)
+
+
+@cache
+def landlock_abi() -> int:
+    """Return the version of Landlock's interface, or 0 where there is none."""
+    import ctypes
+
+    create_ruleset, ask_for_version = 444, 1
+    return max(int(ctypes.CDLL(None).syscall(create_ruleset, None, 0, ask_for_version)), 0)
+
+
 def holds(*capabilities: Capability) -> bool:
     """Tell whether this process has all of `capabilities` in its user namespace."""
     match = re.search(r"^CapEff:\s+(\w+)", read("/proc/self/status"), re.MULTILINE)

@@ -1,10 +1,8 @@
 """One try at a job in a box: stage its files, run it, and read the result."""
 
-import contextlib
 import errno
 import os
 
-from judgebox.blobs import Blob
 from judgebox.errors import HostError, InputError
 from judgebox.host import kernel
 from judgebox.results import Run, Status
@@ -12,6 +10,7 @@ from judgebox.sandbox import plan, staging
 from judgebox.sandbox.box import Box, BoxError
 from judgebox.sandbox.job import Job
 from judgebox.sandbox.plan import Needs
+from judgebox.sandbox.staging import Sealed
 from judgebox.sandbox.status import Reading, ending_of, peak_of, status_of
 from judgebox.units import format_duration
 
@@ -33,7 +32,7 @@ class HostOutOfMemory(HostError):
         )
 
 
-def attempt(box: Box, job: Job, command: bytes, needs: Needs, stdin: int) -> Run:
+def attempt(box: Box, job: Job, command: bytes, needs: Needs, stdin: Sealed) -> Run:
     """Return the job's run. Afterwards the box must be renewed or closed."""
     isolation, polled = box.isolation, box.limiter.polls
     work = box.prepare(needs)
@@ -43,9 +42,11 @@ def attempt(box: Box, job: Job, command: bytes, needs: Needs, stdin: int) -> Run
         job.quota, len(needs.cores), isolation.work, isolation.temporary, tuple(job.env)
     )
     kills_before = kernel.oom_kills() if polled else 0
-    reading, stdout, stderr = _execute(box, job, start + command, stdin)
-    reading = reading._replace(given=os.fstat(stdin).st_size + needs.files.size)
+    report = _execute(box, job, start + command, stdin.fd)
+    reading = Reading.of(report, given=stdin.size + needs.files.size)
 
+    if "not_started" in report and not reading.own_oom:
+        raise _not_started(job, report["not_started"], int(report["errno"]))
     if reading.stop == "starved":
         waited = format_duration(plan.backstop(job.quota.wall_time))
         raise HostError(f"the host was too busy to finish the run in {waited}; run fewer at once")
@@ -77,41 +78,28 @@ def attempt(box: Box, job: Job, command: bytes, needs: Needs, stdin: int) -> Run
         isolation=isolation.name,
         limiter=box.limiter.name,
         files=files,
-        _stdout=stdout,
-        _stderr=stderr,
+        _stdout=box.stdout.take(0 if job.streams else reading.stdout_size),
+        _stderr=box.stderr.take(0 if job.streams else reading.stderr_size),
     )
 
 
-def _execute(box: Box, job: Job, start: bytes, stdin: int) -> tuple[Reading, Blob, Blob]:
-    with contextlib.ExitStack() as stack:
+def _execute(box: Box, job: Job, start: bytes, stdin: int) -> dict[str, str]:
+    given = job.streams
+    sinks = (given.stdout, given.stderr) if given else (box.stdout.fd, box.stderr.fd)
+    source = os.dup(given.stdin) if given and given.stdin is not None else staging.reopen(stdin)
+    try:
+        if not (box.loans and box.isolation.spare_user):
+            return box.execute(start, (source, *sinks))
+        from judgebox.sandbox.loan import lent
 
-        def owned(fd: int) -> int:
-            stack.callback(os.close, fd)
-            return fd
-
-        given = job.streams
-        source = given.stdin if given and given.stdin is not None else owned(staging.reopen(stdin))
-        stdout = given.stdout if given else owned(os.memfd_create("stdout"))
-        stderr = given.stderr if given else owned(os.memfd_create("stderr"))
-        if box.loans and box.isolation.spare_user:
-            from judgebox.sandbox.loan import lent
-
-            stack.enter_context(lent(box.loans, box.isolation.spare_user))
-        try:
-            report = box.execute(start, (source, stdout, stderr))
-        except BaseException:
-            box.close()  # The run must be dead before its loan is taken back.
-            raise
-        reading = Reading.of(report)
-        if "not_started" in report and not reading.own_oom:
-            raise _not_started(job, report["not_started"], int(report["errno"]))
-        if given:
-            return reading, Blob(), Blob()
-        return (
-            reading,
-            Blob.from_file(stdout, reading.stdout_size),
-            Blob.from_file(stderr, reading.stderr_size),
-        )
+        with lent(box.loans, box.isolation.spare_user):
+            try:
+                return box.execute(start, (source, *sinks))
+            except BaseException:
+                box.close()  # The run must be dead before its loan is taken back.
+                raise
+    finally:
+        os.close(source)
 
 
 def _not_started(job: Job, step: str, number: int) -> Exception:

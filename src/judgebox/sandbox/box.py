@@ -7,14 +7,16 @@ import select
 import socket
 from collections.abc import Sequence
 
+from judgebox.blobs import Capture
 from judgebox.errors import HostError, InputError
+from judgebox.host import systemd
 from judgebox.sandbox import wire
+from judgebox.sandbox.executable import BUILT, supervisor_path
 from judgebox.sandbox.isolations.base import Isolation
-from judgebox.sandbox.limiters import Limiter
+from judgebox.sandbox.limiters import Limiter, for_scope_of
 from judgebox.sandbox.plan import Needs, plan_message
 
 _CHANNEL = 3
-_BUILT = os.path.join(os.path.dirname(__file__), "supervisor", "judgebox-supervisor")
 
 
 class BoxError(HostError):
@@ -32,11 +34,6 @@ def failure(message: str, number: int | None) -> BoxError:
     return BoxError(message)
 
 
-def supervisor_path() -> str:
-    """Return the executable. The variable is for testing a build with sanitizers."""
-    return os.environ.get("JUDGEBOX_SUPERVISOR") or _BUILT
-
-
 class Box:
     """Holds one run at a time, and prepares the next while nobody waits for it."""
 
@@ -44,38 +41,56 @@ class Box:
         self.isolation, self.limiter = isolation, limiter
         self.runs = 0
         self.needs: Needs | None = None
+        self.stdout, self.stderr = Capture(), Capture()
         self._plan = b""
         self._preparing = False
         self._work = self._pid = -1
         self._channel = socket.socket(socket.AF_UNIX)
         try:
-            self._spawn()
+            if limiter.launcher:
+                self._spawn_in_scope()
+            else:
+                path = supervisor_path()
+                self._spawn([path], {}, None if path == BUILT else 2)
             unmapped = self._open()
         except BaseException:
             self.close()
             raise
-        self.loans = [item for item in isolation.scene.writable if str(item.inode) in unmapped]
+        self.loans = [
+            item
+            for item in isolation.scene.writable
+            if str(item.inode) in unmapped or not isolation.maps_owners
+        ]
         """The writable shares that the run's user can use only as their owner."""
 
-    def _spawn(self) -> None:
+    def _spawn(self, command: Sequence[str], env: dict[str, str], stderr: int | None) -> None:
         self._channel.close()
         self._channel, far = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         self._channel.setblocking(True)
-        path = supervisor_path()
-        quiet = (0, 1, 2) if path == _BUILT else (0, 1)
-        actions = [
+        actions: list[tuple[int | str, ...]] = [
+            *((os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in (0, 1)),
+            (os.POSIX_SPAWN_DUP2, 1 if stderr is None else stderr, 2),
             (os.POSIX_SPAWN_DUP2, far.fileno(), _CHANNEL),
-            *((os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in quiet),
         ]
         try:
-            self._pid = os.posix_spawn(path, [path], {}, file_actions=actions, setsid=True)
-        except OSError as error:
-            hint = (
-                "; install judgebox again" if error.errno in (errno.ENOENT, errno.ENOEXEC) else ""
+            self._pid = os.posix_spawn(
+                command[0], [*command], env, file_actions=actions, setsid=True
             )
-            raise failure(f"cannot start {path}: {error.strerror}{hint}", error.errno) from None
+        except OSError as error:
+            damaged = error.errno in (errno.ENOENT, errno.ENOEXEC)
+            reason = f"{error.strerror}; install it again" if damaged else error.strerror
+            raise failure(f"cannot start {command[0]}: {reason}", error.errno) from None
         finally:
             far.close()
+
+    def _spawn_in_scope(self) -> None:
+        command = [*self.limiter.launcher, supervisor_path(), "greet"]
+        with open(os.memfd_create("stderr"), "rb") as said:
+            self._spawn(command, systemd.environment(), said.fileno())
+            if not wire.receive(self._channel)[0]:
+                reason = os.fsdecode(os.pread(said.fileno(), 500, 0)).partition("\n")[0]
+                raise BoxError(f"systemd gives judgebox no scope: {reason}")
+        self.limiter = for_scope_of(self._pid)
 
     def _open(self) -> dict[str, str]:
         with contextlib.ExitStack() as stack:
@@ -143,7 +158,8 @@ class Box:
             raise BoxError("the sandbox's supervisor was killed")
         if "error" in reply:
             number = int(reply["errno"])
-            raise failure(f"cannot {reply['error']}: {os.strerror(number)}", number)
+            reason = f": {os.strerror(number)}" if number else ""
+            raise failure(f"cannot {reply['error']}{reason}", number)
         return reply, fds
 
     def _close_work(self) -> None:
@@ -171,4 +187,6 @@ class Box:
         """Let go of the box and leave it running, as a forked child must."""
         self._close_work()
         self._channel.close()
+        self.stdout.close()
+        self.stderr.close()
         self.isolation.release()

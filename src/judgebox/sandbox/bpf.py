@@ -36,6 +36,15 @@ class If(NamedTuple):
 Rule = int | If
 
 
+def chain(first: Rule, second: Rule) -> Rule:
+    """Return the rule that applies `second` to what `first` allows."""
+    if isinstance(first, If):
+        return first._replace(
+            then=chain(first.then, second), otherwise=chain(first.otherwise, second)
+        )
+    return second if first == ALLOW else first
+
+
 def assemble(architecture: int, rules: Mapping[int, Rule]) -> bytes:
     """Return a filter that allows what has no rule, and kills whatever uses another ABI."""
     ranges: list[tuple[int, Rule]] = []

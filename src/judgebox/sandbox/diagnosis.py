@@ -1,6 +1,8 @@
 """What this host can give, why it cannot give more, and what would change that."""
 
+import os
 import resource
+import shutil
 from dataclasses import dataclass
 
 from judgebox.errors import HostError
@@ -10,16 +12,23 @@ from judgebox.limits import Quota
 from judgebox.sandbox.choice import try_pair
 from judgebox.sandbox.isolations import CONFINING
 from judgebox.sandbox.isolations.base import Isolation, Unconfined
+from judgebox.sandbox.isolations.landlock import Landlock
 from judgebox.sandbox.limiters import LIMITERS
 from judgebox.sandbox.plan import stack_limit
 from judgebox.units import format_size
 
 _GIVES = {
     "namespaces": "each run has its own root, processes and network",
+    "bwrap": "each run has its own root, processes and network, at some milliseconds a run",
+    "landlock": "runs are held to their files, with no network and no reach to other processes",
     "cgroup2": "the kernel caps and measures each run",
     "cgroup1": "the kernel caps and measures each run",
     "poll": "memory and CPU are sampled, so a run can briefly pass its memory limit",
 }
+_ALLOW_BWRAP = (
+    "sudo apt install apparmor-profiles && sudo apparmor_parser -r "
+    "/usr/share/apparmor/extra-profiles/bwrap-userns-restrict"
+)
 _NAMESPACE_SWITCHES = {
     "kernel.apparmor_restrict_unprivileged_userns": ("1", "0"),
     "kernel.unprivileged_userns_clone": ("0", "1"),
@@ -60,9 +69,9 @@ def diagnose() -> Diagnosis:
             fix = _fix(name) if faults[name] and not settled else ""
             checks.append(Check(name, not faults[name], faults[name] or _GIVES[name], fix))
             settled = settled or not faults[name]
-    return Diagnosis(
-        isolation.name if isolation else None, limiter, [*checks, _stack(), _ceilings()]
-    )
+    checks += _without_namespaces() if isolation is Landlock else []
+    checks += [_stack(), _ceilings()]
+    return Diagnosis(isolation.name if isolation else None, limiter, checks)
 
 
 def _fault(isolation: type[Isolation], limiter: str) -> str:
@@ -82,12 +91,38 @@ def _fix(name: str) -> str:
             "in a container: docker run --security-opt seccomp=unconfined "
             "--security-opt apparmor=unconfined --security-opt systempaths=unconfined"
         )
+    if name == "bwrap" and not shutil.which("bwrap"):
+        return "sudo apt install bubblewrap, or sudo dnf install bubblewrap"
+    if name == "bwrap":
+        return "it needs version 0.7, and user namespaces; on Ubuntu: " + _ALLOW_BWRAP
+    if name == "landlock":
+        return "use Linux 5.13 or later, with landlock in the lsm= of its command line"
     on_v1 = cgroup_of("memory") is not None
     if name == "cgroup1" and on_v1:
         return "run as root, or in memory, cpuacct and pids cgroups that this user owns"
+    if name == "cgroup2" and not on_v1 and kernel.has_systemd():
+        return f"give this user a manager of its own: sudo loginctl enable-linger {os.geteuid()}"
     if name == "cgroup2" and not on_v1:
-        return "start judgebox alone in a cgroup that it may write to"
+        return (
+            "in a container with a writable cgroup (docker run --cgroupns private --security-opt "
+            "writable-cgroups=true), start with: judgebox delegate --user USER -- COMMAND"
+        )
     return ""
+
+
+def _without_namespaces() -> list[Check]:
+    lacks = {
+        "tmp": "runs have $TMPDIR but no /tmp or sockets; /dev/shm holds only named semaphores "
+        "and shared memory",
+        "disk": "the disk limit is exact for each file, and sampled for their sum",
+    }
+    checks = [Check(name, False, detail, "enable namespaces") for name, detail in lacks.items()]
+    folders = filter(os.path.isdir, os.get_exec_path())
+    if closed := [folder for folder in folders if not Landlock.reaches(folder)]:
+        detail = f"root's runs have a user of their own, who cannot reach {', '.join(closed)}"
+        fix = "install toolchains where all users can read them, or run as an ordinary user"
+        checks.append(Check("toolchains", False, detail, fix))
+    return checks
 
 
 def _stack() -> Check:

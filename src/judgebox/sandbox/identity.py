@@ -8,6 +8,8 @@ from judgebox.host.kernel import Capability, holds, outer_id
 
 SPARE_IDS = range(60706, 61184)
 """No distribution gives these to a user, and a container's 65,536 ids include them."""
+INNER_ID = 1000
+"""What an ordinary caller's id is inside a user namespace."""
 
 
 def can_switch_user() -> bool:
@@ -18,6 +20,20 @@ def can_switch_user() -> bool:
         and holds(Capability.KILL, Capability.DAC_OVERRIDE)
         and all(outer_id(kind, SPARE_IDS[i]) for kind in ("uid", "gid") for i in (0, -1))
     )
+
+
+def is_open_to_all(path: str) -> bool:
+    """Tell whether any user may read a file, or list and enter a folder, as its owner may."""
+    mode = os.stat(path).st_mode
+    needed = mode >> 6 & 0o5
+    return mode & needed == needed
+
+
+def is_passable(folder: str) -> bool:
+    """Tell whether any user can get into `folder`, as far as it exists."""
+    folder = os.path.realpath(folder)
+    closed = os.path.exists(folder) and not os.stat(folder).st_mode & 0o001
+    return not closed and (folder == "/" or is_passable(os.path.dirname(folder)))
 
 
 class Identity:

@@ -2,9 +2,13 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from typing import TYPE_CHECKING
 
 from judgebox.limits import Quota
+from judgebox.units import MiB
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +50,7 @@ class Job:
     """A first word with no slash is looked up in the run's own PATH."""
     quota: Quota
     view: View = View()
-    files: Mapping[str, bytes | Path] = field(default_factory=dict)
+    files: Mapping[str, "bytes | Path"] = field(default_factory=dict)
     """Put in the work folder, executable, outside the quota. A Path gives a read-only copy."""
     stdin: bytes | Iterable[bytes] = b""
     """Read once, before the run starts."""
@@ -56,3 +60,5 @@ class Job:
     collect: Sequence[str] = ()
     """Globs (`*`, `?`, `[]`, `**`) for the work folder's regular files to return in `Run.files`."""
     streams: Streams | None = None
+    address_grace: int | None = 64 * MiB
+    """Where the address space is capped, how far above the memory limit. None for never."""

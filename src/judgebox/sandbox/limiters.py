@@ -3,7 +3,9 @@
 import os
 from dataclasses import dataclass, field
 
-from judgebox.host import delegation
+from judgebox.errors import HostError
+from judgebox.host import delegation, kernel, systemd
+from judgebox.host.cgroups import cgroup_of
 from judgebox.sandbox.wire import Field
 
 LIMITERS = ("cgroup2", "cgroup1", "poll")
@@ -18,6 +20,8 @@ class Limiter:
     parents: dict[str, str] = field(default_factory=dict)
     counts_cpu: bool = False
     counts_processes: bool = False
+    launcher: tuple[str, ...] = ()
+    """What starts each box in a scope of systemd's, which `for_scope_of` then finds."""
 
     @property
     def polls(self) -> bool:
@@ -59,10 +63,23 @@ class Limiter:
 def open_limiter(name: str) -> Limiter:
     """Return a limiter. Raises `HostError` where the host has no place for its cgroups."""
     if name == "cgroup2":
-        parent = delegation.v2_parent()
-        counts = "pids" in delegation.enabled_controllers(parent)
-        return Limiter(name, {"memory": parent}, counts_cpu=True, counts_processes=counts)
+        try:
+            return _below(delegation.v2_parent())
+        except HostError:
+            if not kernel.has_systemd() or cgroup_of("memory"):
+                raise
+        return Limiter(name, launcher=systemd.scope_command())
     if name == "cgroup1":
         parents = delegation.v1_parents()
         return Limiter(name, parents, "cpu" in parents, "pids" in parents)
     return Limiter(name)
+
+
+def for_scope_of(pid: int) -> Limiter:
+    """Return the limiter of a box that a launcher has started."""
+    return _below(systemd.parent_in_scope(pid))
+
+
+def _below(parent: str) -> Limiter:
+    counts = "pids" in delegation.enabled_controllers(parent)
+    return Limiter("cgroup2", {"memory": parent}, counts_cpu=True, counts_processes=counts)

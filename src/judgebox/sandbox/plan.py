@@ -22,6 +22,7 @@ PAGE = resource.getpagesize()
 
 _STACK_SLACK = 32 * MiB  # so that the memory limit stops an endless recursion, not SIGSEGV
 _SPARE_INODES = 1024
+_TASK_SLACK = 4096  # for what the user's other programs start meanwhile
 _ENVIRONMENT = {"PATH": "/usr/local/bin:/usr/bin:/bin", "LANG": "C.UTF-8"} | {
     f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMEXPR", "RAYON")
 }
@@ -36,6 +37,7 @@ class Needs(NamedTuple):
     cores: tuple[int, ...]
     pinned: bool
     files: Space
+    address_space: int | None = None
 
     @classmethod
     def of(cls, quota: Quota, pinned_to: tuple[int, ...], files: Space) -> "Needs":
@@ -63,18 +65,22 @@ def plan_message(needs: Needs, isolation: Isolation, limiter: Limiter) -> bytes:
         ("prepare", ""),
         ("work", isolation.work),
         *isolation.plan_fields(space),
-        *limiter.plan_fields(needs.memory, needs.processes),
+        *limiter.plan_fields(needs.memory, needs.processes + isolation.processes_in_cgroup),
         *(("core", core) for core in needs.cores),
-        ("rlimit", resource.RLIMIT_STACK, stack_limit(needs.memory)),
+        # A thread's stack is as large as a finite limit, and would use up a capped address space.
+        ("rlimit", resource.RLIMIT_STACK, -1 if needs.address_space else stack_limit(needs.memory)),
         ("rlimit", resource.RLIMIT_NOFILE, OPEN_FILES),
         # With exactly 1 the kernel does not even start a core dump handler, as it does with 0.
         ("rlimit", resource.RLIMIT_CORE, 1),
     ]
     if isolation.spare_user:
-        fields += [("uid", isolation.spare_user), ("gid", isolation.spare_user)]
+        fields.append(("uid", isolation.spare_user))
+    if needs.address_space:
+        fields.append(("rlimit", resource.RLIMIT_AS, needs.address_space))
     if not limiter.counts_processes:
         if isolation.fellow_processes is None:
             fields.append(("count_threads", needs.processes))
+            fields.append(("more_tasks", needs.processes + _TASK_SLACK))
         else:
             processes = needs.processes + isolation.fellow_processes
             fields.append(("rlimit", resource.RLIMIT_NPROC, processes))

@@ -15,7 +15,7 @@ _STAGE = "/.shared"
 _READ_ONLY, _NO_SUID, _NO_DEVICES, _NO_EXEC = 1, 2, 4, 8
 _REMOUNT, _BIND, _MOVE = 32, 4096, 8192
 _INERT = _NO_SUID | _NO_DEVICES
-_STANDARD_LINKS = {
+STANDARD_LINKS = {
     "/dev/fd": "/proc/self/fd",
     "/dev/stdin": "/proc/self/fd/0",
     "/dev/stdout": "/proc/self/fd/1",
@@ -32,6 +32,7 @@ class Root:
     """
 
     def __init__(self, scene: Scene, user: int, *, mapped: bool) -> None:
+        check_work_is_free(scene)
         self.box_steps: list[Field] = []
         self._late_steps: list[Field] = []
         self._scene, self._user, self._mapped = scene, user, mapped
@@ -47,9 +48,9 @@ class Root:
             self._show(item)
         for folder in scene.waypoints:
             self._make("folder", folder, 0o755)
-        for path, target in (*_STANDARD_LINKS.items(), *scene.links):
+        for path, target in (*STANDARD_LINKS.items(), *scene.links):
             self._make("link", path, target)
-        for path, text in _settings(user).items():
+        for path, text in settings(user).items():
             self._make("file", path, text)
         for item in scene.items:
             if item.access == "none" and item.is_folder:
@@ -68,10 +69,6 @@ class Root:
         return [*steps, *self._late_steps, ("step", "mount", "/proc", "proc", flags, "hidepid=2")]
 
     def _show(self, item: Item) -> None:
-        if item.path == WORK:
-            raise InputError(
-                f"cannot share {WORK}, the work folder's own path; share what it holds"
-            )
         kind, content = ("folder", 0o755) if item.is_folder else ("file", "")
         self._make(kind, item.path, content)
         target = _in_box(item.path)
@@ -91,12 +88,11 @@ class Root:
 
     def _make(self, kind: str, path: str, content: str | int) -> None:
         """Make a file, folder or link, and its parents, unless the host's own is there."""
-        around = enclosing(path, self._scene.items)
-        if path in self._made or (around and around.access != "none"):
+        if path in self._made or self._scene.brings(path):
             return
         self._made.add(path)
         self._make("folder", os.path.dirname(path), 0o755)
-        if _is_late(path) and not around:
+        if _is_late(path) and not enclosing(path, self._scene.items):
             self._late_steps.append(("step", kind, path, content))
         else:
             self.box_steps.append(("step", kind, _in_box(path), content))
@@ -108,6 +104,12 @@ class Root:
 
     def _mount(self, target: str, source: str, flags: int, options: str = "") -> None:
         self.box_steps.append(("step", "mount", target, source, flags, options))
+
+
+def check_work_is_free(scene: Scene) -> None:
+    """Raise `InputError` if something of the host would cover the work folder."""
+    if any(item.path == WORK for item in scene.items):
+        raise InputError(f"cannot share {WORK}, the work folder's own path; share what it holds")
 
 
 def _is_late(path: str) -> bool:
@@ -123,7 +125,8 @@ def _in_box(path: str) -> str:
     return f".{seen_by_supervisor(path)}"
 
 
-def _settings(user: int) -> dict[str, str]:
+def settings(user: int) -> dict[str, str]:
+    """Return the files that stand in for the host's."""
     return {
         "/etc/passwd": f"sandbox:x:{user}:{user}::{WORK}:/bin/sh\n",
         "/etc/group": f"sandbox:x:{user}:\n",

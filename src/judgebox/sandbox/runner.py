@@ -27,11 +27,13 @@ _runners: "weakref.WeakSet[Runner]" = weakref.WeakSet()
 class Runner:
     """Runs jobs for any number of threads. It starts on first use, and anew in a forked child."""
 
-    def __init__(self, isolation: str = "auto", limiter: str = "auto") -> None:
+    def __init__(
+        self, isolation: str = "auto", limiter: str = "auto", *, cap_address_space: bool = False
+    ) -> None:
         self._lock = threading.Lock()
         self._pool: Pool | None = None
         check_names(isolation, limiter)
-        self._names = isolation, limiter
+        self._names, self._cap_address_space = (isolation, limiter), cap_address_space
         _runners.add(self)
 
     @property
@@ -43,6 +45,10 @@ class Runner:
     def limiter(self) -> str:
         """The limiter in force. Raises `HostError` if the host cannot give it."""
         return self._started().limiter.name
+
+    def reaches(self, folder: str) -> bool:
+        """Tell whether runs could be shown something public that lies in `folder`."""
+        return self._started().isolation.reaches(folder)
 
     def _started(self) -> Pool:
         if pool := self._pool:
@@ -63,18 +69,25 @@ class Runner:
         cores = admission.enter(size, quota.cores, cancel)
         try:
             needs = Needs.of(quota, cores, files)
+            if self._cap_address_space and job.address_grace is not None and self.limiter == "poll":
+                needs = needs._replace(address_space=quota.memory + job.address_grace)
             stdin = staging.seal_stdin(job.stdin)
             try:
                 return self._persist(job, command, needs, stdin, cancel)
             finally:
-                os.close(stdin)
+                os.close(stdin.fd)
         except OSError as error:
             raise HostError(f"the host could not carry out the run: {error}") from error
         finally:
             admission.leave(size, cores)
 
     def _persist(
-        self, job: Job, command: bytes, needs: Needs, stdin: int, cancel: Cancellation | None
+        self,
+        job: Job,
+        command: bytes,
+        needs: Needs,
+        stdin: staging.Sealed,
+        cancel: Cancellation | None,
     ) -> Run:
         """Try again after the host's fault, unless a try may have left its mark outside."""
         pool, scene = self._started(), scene_of(job.view)

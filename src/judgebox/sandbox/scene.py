@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from judgebox.errors import InputError
+from judgebox.sandbox.identity import is_open_to_all
 from judgebox.sandbox.job import View
 
 SYSTEM = (
@@ -48,6 +49,11 @@ class Scene:
     def writable(self) -> list[Item]:
         """The items that a run may change."""
         return [item for item in self.items if item.access == "write"]
+
+    def brings(self, path: str) -> bool:
+        """Tell whether `path` lies inside a folder of the host that is shown."""
+        around = enclosing(path, self.items)
+        return bool(around and around.access != "none")
 
 
 def is_inside(path: str, folder: str) -> bool:
@@ -126,9 +132,8 @@ def _shared_item(path: str, trail: "_Trail", access: str) -> Item:
 def _item(path: str, access: str) -> Item:
     status = os.stat(path)
     is_folder = stat.S_ISDIR(status.st_mode)
-    needed = status.st_mode >> 6 & 0o5
-    public = status.st_mode & needed == needed
-    return Item(path, access, is_folder, status.st_ino, (status.st_uid, status.st_gid), public)
+    owner = status.st_uid, status.st_gid
+    return Item(path, access, is_folder, status.st_ino, owner, is_open_to_all(path))
 
 
 class _Trail:

@@ -3,12 +3,15 @@
 import fcntl
 import os
 from collections.abc import Iterable, Mapping
-from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from judgebox.errors import InputError
 from judgebox.sandbox.isolations.base import Space
 from judgebox.sandbox.plan import PAGE
 from judgebox.units import GiB, format_size
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 MAX_STDIN = 2 * GiB
 MAX_FILES_SIZE = GiB
@@ -18,11 +21,18 @@ _MAX_NAME, _MAX_PART = 1024, 255
 _SEALS = fcntl.F_SEAL_SEAL | fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | fcntl.F_SEAL_WRITE
 _NOTHING = Space(0, 0)
 
-Files = Mapping[str, bytes | Path]
+Files = Mapping[str, "bytes | Path"]
 
 
-def seal_stdin(data: bytes | Iterable[bytes]) -> int:
-    """Return a file in memory that holds `data`, and that nobody can change."""
+class Sealed(NamedTuple):
+    """A file in memory that nobody can change."""
+
+    fd: int
+    size: int
+
+
+def seal_stdin(data: bytes | Iterable[bytes]) -> Sealed:
+    """Return a file that holds `data`, for the caller to close."""
     fd = os.memfd_create("stdin", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
     try:
         size = 0
@@ -38,7 +48,7 @@ def seal_stdin(data: bytes | Iterable[bytes]) -> int:
     except BaseException:
         os.close(fd)
         raise
-    return fd
+    return Sealed(fd, size)
 
 
 def reopen(fd: int) -> int:
@@ -102,7 +112,7 @@ def _folders(names: Iterable[str]) -> set[str]:
     return folders
 
 
-def _size(path: Path) -> int:
+def _size(path: "Path") -> int:
     try:
         with path.open("rb") as file:
             return os.fstat(file.fileno()).st_size

@@ -44,9 +44,13 @@ class Reading(NamedTuple):
     stderr_overflow: int = 0
 
     @classmethod
-    def of(cls, report: Mapping[str, str]) -> "Reading":
+    def of(cls, report: Mapping[str, str], given: int) -> "Reading":
         """Return the figures in a report."""
-        return cls(report["stop"], *[int(report.get(name, 0)) for name in cls._fields[1:]])
+        figures = {name: int(text) for name, text in report.items() if name in _FIGURES}
+        return cls(report["stop"], given=given, **figures)
+
+
+_FIGURES = frozenset(Reading._fields[1:])
 
 
 _STOPS = {

@@ -5,6 +5,7 @@ ARCHITECTURES = {"x86_64": 0xC000003E, "aarch64": 0xC00000B7}
 
 NUMBERS: dict[str, tuple[int, int | None]] = {
     "add_key": (248, 217),
+    "bind": (49, 200),
     "bpf": (321, 280),
     "chmod": (90, None),
     "chown": (92, None),
@@ -40,6 +41,8 @@ NUMBERS: dict[str, tuple[int, int | None]] = {
     "keyctl": (250, 219),
     "kill": (62, 129),
     "lchown": (94, None),
+    "link": (86, None),
+    "linkat": (265, 37),
     "listmount": (458, 458),
     "lremovexattr": (198, 15),
     "lsetxattr": (189, 6),
@@ -109,6 +112,8 @@ NUMBERS: dict[str, tuple[int, int | None]] = {
     "tkill": (200, 130),
     "truncate": (76, 45),
     "umount2": (166, 39),
+    "unlink": (87, None),
+    "unlinkat": (263, 35),
     "unshare": (272, 97),
     "userfaultfd": (323, 282),
     "utime": (132, None),

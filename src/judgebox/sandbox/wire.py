@@ -32,5 +32,5 @@ def receive(channel: socket.socket) -> tuple[dict[str, str], list[int]]:
         data, rights, _, _ = channel.recvmsg(_MAX_REPLY, _FD_ROOM, socket.MSG_CMSG_CLOEXEC)
     except ConnectionResetError:  # It died with mail unread. Its last words come next.
         return receive(channel)
-    fields = dict(field.split("=", 1) for field in os.fsdecode(data).split("\0")[:-1])
+    fields = dict([field.split("=", 1) for field in os.fsdecode(data).split("\0")[:-1]])
     return fields, list(array("i", rights[0][2])) if rights else []

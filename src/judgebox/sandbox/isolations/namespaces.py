@@ -4,39 +4,29 @@ import os
 
 from judgebox.host import kernel
 from judgebox.host.kernel import Capability
-from judgebox.sandbox.identity import Identity
+from judgebox.sandbox.identity import INNER_ID
 from judgebox.sandbox.isolations.base import Isolation, Space
 from judgebox.sandbox.root import HOSTNAME, WORK, Root, seen_by_supervisor
-from judgebox.sandbox.scene import Scene
 from judgebox.sandbox.seccomp import Guard
 from judgebox.sandbox.wire import Field
 
 _MOUNT, _UTS, _IPC, _USER, _PID, _NETWORK = 0x20000, 1 << 26, 1 << 27, 1 << 28, 1 << 29, 1 << 30
-_INNER_ID = 1000
-_COUNTS_BY_NAMESPACE = (5, 14)
 
 
 class Namespaces(Isolation):
     """A box has its user, network and root; each run has its processes, mounts and IPC."""
 
     name = "namespaces"
+    maps_owners = True
     work, temporary = WORK, "/tmp"
 
-    def __init__(self, scene: Scene) -> None:
-        super().__init__(scene)
+    def _set_up(self) -> None:
         self.host_folders = list(map(seen_by_supervisor, self.host_folders))
-        self._identity = Identity()
-        self.spare_user = spare = self._identity.spare
-        self.guards = Guard.HOST_SOCKETS if scene.shares_folders else Guard.NOTHING
-        if spare:
-            self.fellow_processes = 0
-        elif kernel.version() >= _COUNTS_BY_NAMESPACE:
+        self._take_identity()
+        self.guards = Guard.HOST_SOCKETS if self.scene.shares_folders else Guard.NOTHING
+        if not self.spare_user and kernel.counts_processes_by_namespace():
             self.fellow_processes = 2  # the supervisor and init
-        try:
-            self._root = Root(scene, spare or _INNER_ID, mapped=bool(spare))
-        except BaseException:
-            self.release()
-            raise
+        self._root = Root(self.scene, self.spare_user or INNER_ID, mapped=bool(self.spare_user))
 
     def box_fields(self) -> list[Field]:
         maps = self._id_maps()
@@ -46,8 +36,8 @@ class Namespaces(Isolation):
     def _id_maps(self) -> list[Field]:
         if not self.spare_user:
             return [
-                ("uid_map", f"{_INNER_ID} {os.geteuid()} 1"),
-                ("gid_map", f"{_INNER_ID} {os.getegid()} 1"),
+                ("uid_map", f"{INNER_ID} {os.geteuid()} 1"),
+                ("gid_map", f"{INNER_ID} {os.getegid()} 1"),
             ]
         if kernel.holds(Capability.SYS_ADMIN):
             return []
@@ -55,7 +45,5 @@ class Namespaces(Isolation):
         return [("uid_map", f"0 0 1\n{spare}"), ("gid_map", f"0 {os.getegid()} 1\n{spare}")]
 
     def plan_fields(self, space: Space) -> list[Field]:
-        return [("namespaces", _PID | _MOUNT | _IPC), *self._root.run_steps(*space)]
-
-    def release(self) -> None:
-        self._identity.close()
+        steps = self._root.run_steps(*space)
+        return [("namespaces", _PID | _MOUNT | _IPC), ("owner", self.spare_user or 0), *steps]

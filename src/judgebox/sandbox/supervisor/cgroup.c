@@ -1,5 +1,7 @@
 /* One cgroup per run, on v1 (a folder in each hierarchy) or v2 (one folder, as MEMORY).
  *
+ * Only the memory folder keeps anything of a run, so a box reuses the others.
+ *
  * The supervisor holds a flock on each folder for as long as it lives. That is how a later
  * judgebox tells a stale cgroup from one in use.
  */
@@ -13,10 +15,14 @@
 enum { CALL_CLONE3 = 435 };
 #define INTO_CGROUP 0x200000000ULL
 
+static int open_figure(int folder, const char *name) {
+    return openat(folder, name, O_RDONLY | O_CLOEXEC);
+}
+
 /* Returns an eventfd that counts each time this v1 cgroup, or one above it, is out of memory. */
 static int count_ooms(int folder) {
     int counter = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    int control = openat(folder, "memory.oom_control", O_RDONLY | O_CLOEXEC);
+    int control = open_figure(folder, "memory.oom_control");
     char request[32];
     snprintf(request, sizeof request, "%d %d", counter, control);
     if (write_file(folder, "cgroup.event_control", request) < 0)
@@ -37,6 +43,8 @@ void cgroup_open(Cgroup *cgroup, const Message *box) {
         .parents = {fd_named(box, "memory"), fd_named(box, "cpu"), fd_named(box, "pids")},
         .folders = {-1, -1, -1},
         .cpu_usage = -1,
+        .peak = -1,
+        .kills = -1,
         .events = -1,
     };
     cgroup->outer_events = cgroup->version == 1 ? count_ooms(cgroup->parents[MEMORY]) : -1;
@@ -66,7 +74,7 @@ void cgroup_create(Cgroup *cgroup, const Message *plan) {
     if (!cgroup->version)
         return;
     for (int controller = 0; controller < HIERARCHIES; controller++)
-        if (cgroup->parents[controller] >= 0)
+        if (cgroup->parents[controller] >= 0 && cgroup->folders[controller] < 0)
             create_folder(cgroup, controller);
     EACH (name, plan, "cgroup_set") {
         int folder = folder_of(cgroup, strncmp(name, "pids.", 5) ? MEMORY : PIDS);
@@ -75,14 +83,16 @@ void cgroup_create(Cgroup *cgroup, const Message *plan) {
             fail("set the cgroup's %s", name);
     }
     int memory = cgroup->folders[MEMORY];
-    const char *usage = cgroup->version == 1 ? "cpuacct.usage" : "cpu.stat";
-    cgroup->cpu_usage = openat(folder_of(cgroup, CPU), usage, O_RDONLY | O_CLOEXEC);
-    if (cgroup->version == 1) {
+    bool v1 = cgroup->version == 1;
+    cgroup->cpu_usage = open_figure(folder_of(cgroup, CPU), v1 ? "cpuacct.usage" : "cpu.stat");
+    cgroup->peak = open_figure(memory, v1 ? "memory.max_usage_in_bytes" : "memory.peak");
+    cgroup->kills = open_figure(memory, v1 ? "memory.oom_control" : "memory.events");
+    if (v1) {
         cgroup->oom_balance = 0;
         take_count(cgroup->outer_events);
         cgroup->events = count_ooms(memory);
     } else {
-        cgroup->events = openat(memory, "memory.events", O_RDONLY | O_CLOEXEC);
+        cgroup->events = open_figure(memory, "memory.events");
     }
     CHECK(cgroup->events, "watch the cgroup's memory events");
 }
@@ -142,22 +152,23 @@ bool cgroup_hit_own_cap(Cgroup *cgroup) {
 void cgroup_report(const Cgroup *cgroup, Message *result) {
     int memory = cgroup->folders[MEMORY];
     bool v1 = cgroup->version == 1;
-    int64_t peak = atoll(read_file(memory, v1 ? "memory.max_usage_in_bytes" : "memory.peak"));
-    put_number(result, "charged_peak", peak);
-    const char *events = v1 ? read_file(memory, "memory.oom_control") : read_text(cgroup->events);
-    put_number(result, "oom_kills", number_after(events, "oom_kill "));
+    int64_t peak = atoll(read_text(cgroup->peak));
+    put_figure(result, "charged_peak", peak);
+    put_figure(result, "oom_kills", number_after(read_text(cgroup->kills), "oom_kill "));
     if (peak > MIB) { /* else the rest is not worth its cost */
         int64_t charged = atoll(read_file(memory, v1 ? "memory.usage_in_bytes" : "memory.current"));
-        put_number(result, "cache",
+        put_figure(result, "cache",
                    charged - number_after(read_file(memory, "memory.stat"), "shmem "));
     }
 }
 
-void cgroup_remove(Cgroup *cgroup) {
+void cgroup_remove(Cgroup *cgroup, bool for_good) {
     close_fd(&cgroup->cpu_usage);
+    close_fd(&cgroup->peak);
+    close_fd(&cgroup->kills);
     close_fd(&cgroup->events);
     for (int controller = 0; controller < HIERARCHIES; controller++) {
-        if (cgroup->folders[controller] < 0)
+        if (cgroup->folders[controller] < 0 || (controller != MEMORY && !for_good))
             continue;
         /* A process that was just reaped can count as a member a moment longer. */
         for (int tries = 0; tries < 2000; tries++, usleep(1000))

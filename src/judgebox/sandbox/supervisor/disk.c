@@ -6,7 +6,6 @@
 #include "supervisor.h"
 
 #include <sys/stat.h>
-#include <sys/statfs.h>
 #include <time.h>
 
 #define DEEPEST 256
@@ -45,13 +44,17 @@ static void add_folder(Walk *walk, int parent, const char *name, int depth, bool
     closedir(folder);
 }
 
+int64_t space_used(const struct statfs *space) {
+    return (space->f_blocks - space->f_bfree) * space->f_bsize +
+           (space->f_files - space->f_ffree) * LEAST_SIZE;
+}
+
 static int64_t file_systems_used(const Message *plan) {
     int64_t used = 0;
     struct statfs space;
     EACH (path, plan, "host_folder")
         if (statfs(path, &space) == 0)
-            used += (space.f_blocks - space.f_bfree) * space.f_bsize +
-                    (space.f_files - space.f_ffree) * LEAST_SIZE;
+            used += space_used(&space);
     return used;
 }
 

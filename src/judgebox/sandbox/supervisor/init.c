@@ -4,8 +4,9 @@
  * one message when the program was the last. Any message to it, or the loss of its channel,
  * orders the kill.
  *
- * The program may have the same uid. It still cannot touch init, which is not dumpable, keeps
- * its capabilities, and as PID 1 without handlers ignores signals from inside its namespace.
+ * The program may have the same uid. It still cannot touch init, which is not dumpable, and as
+ * PID 1 without handlers ignores signals from inside its namespace. Where there is no namespace,
+ * Landlock and seccomp keep the program from every process but its own.
  */
 #include "supervisor.h"
 
@@ -14,6 +15,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 /* Reaps what has ended. Returns whether any process is left. */
@@ -53,16 +55,24 @@ static void report_usage(Message *report) {
     put_number(report, "disk_io", (usage.ru_inblock + usage.ru_oublock) * 512);
 }
 
-static _Noreturn void reap_until_done(pid_t program, int channel, int endings) {
+static _Noreturn void reap_until_done(pid_t program, int channel, int endings, Broker broker) {
     Message *report = new_message();
-    struct pollfd events[] = {{.fd = channel, .events = POLLIN}, {.fd = endings, .events = POLLIN}};
+    struct pollfd events[] = {{.fd = channel, .events = POLLIN},
+                              {.fd = endings, .events = POLLIN},
+                              {.fd = broker.listener, .events = POLLIN}};
     bool alive, told = false;
     while ((alive = reap(program, report, WNOHANG)) && !events[0].revents) {
         if (!told && field(report, "status"))
             told = send_message(channel, report);
         struct signalfd_siginfo ignored;
-        if (poll(events, 2, -1) > 0 && events[1].revents)
+        if (poll(events, 3, -1) <= 0)
+            continue;
+        if (events[1].revents)
             CHECK(read(endings, &ignored, sizeof ignored), "wait for the program");
+        if (events[2].revents & POLLIN)
+            broker_answer(&broker);
+        else if (events[2].revents)
+            events[2].fd = -1;
     }
     while (alive) {
         kill_all(program);
@@ -90,6 +100,11 @@ void init_main(const Message *plan, const Cgroup *cgroup, Ends ends) {
     int endings = signalfd(-1, &child_ended, SFD_CLOEXEC);
     CHECK(endings, "watch for the program's end");
 
+    int to_broker[2] = {-1, -1};
+    if (field(plan, "landlock"))
+        CHECK(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, to_broker), "make a socket");
+    ends.broker = to_broker[1];
+
     bool joined;
     pid_t program = cgroup_fork(cgroup, &joined);
     CHECK(program, "fork the program");
@@ -99,6 +114,17 @@ void init_main(const Message *plan, const Cgroup *cgroup, Ends ends) {
         program_main(plan, ends);
     }
     failure_channel = ends.init;
-    close_all_but((int[]){ends.init, endings, proc}, 3);
-    reap_until_done(program, ends.init, endings);
+    close_all_but((int[]){ends.init, endings, proc, to_broker[0]}, 4);
+    landlock_pin(plan, program);
+    reap_until_done(program, ends.init, endings, broker_open(plan, program, to_broker[0]));
+}
+
+/* Inside bubblewrap, which is in the run's cgroup already. */
+void wrapped_init_main(void) {
+    static Message plan, ends;
+    if (!receive_message(CHANNEL_FD, &plan) || !receive_message(CHANNEL_FD, &ends))
+        _exit(125);
+    init_main(&plan, &(Cgroup){.version = 0},
+              (Ends){CHANNEL_FD, fd_named(&ends, "program"), fd_named(&ends, "out"),
+                     fd_named(&ends, "err"), .broker = -1});
 }

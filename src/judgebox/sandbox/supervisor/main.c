@@ -8,12 +8,11 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#define CONTROL_FD 3
-
 static Run run;
 
 static void tear_down(void) {
     run_tear_down(&run);
+    cgroup_remove(&run.cgroup, true);
 }
 
 /* Undoes the caller's signal settings, which exec keeps, and blocks the signals that end a box. */
@@ -113,13 +112,22 @@ static void serve(const int lifelines[LIFELINES]) {
     }
 }
 
-int main(void) {
-    failure_channel = CONTROL_FD;
+int main(int count, char **arguments) {
+    const char *role = count > 1 ? arguments[1] : "";
+    failure_channel = CHANNEL_FD;
     close_all_but(&failure_channel, 1);
+    if (!strcmp(role, "init"))
+        wrapped_init_main();
     int signals = take_signals();
     lift_soft_limits();
     umask(022);
-    if (!receive_message(CONTROL_FD, &run.box))
+    if (!strcmp(role,
+                "greet")) { /* the caller started another program, which has become this one */
+        Message *greeting = new_message();
+        put(greeting, "started", "");
+        send_message(CHANNEL_FD, greeting);
+    }
+    if (!receive_message(CHANNEL_FD, &run.box))
         fail("receive a box on descriptor 3; judgebox starts this program, users need not");
     CHECK(chdir("/"), "leave the caller's folder");
 
@@ -128,12 +136,13 @@ int main(void) {
     if (number(&run.box, "namespaces")) {
         enter_namespaces(&run.box);
         build_root(&run.box, reply);
+        empty_bounding_set(); /* once, rather than for each run */
     }
     ask_for_short_slices();
     run_open(&run);
     on_failure = tear_down;
-    if (send_message(CONTROL_FD, reply))
-        serve((int[]){CONTROL_FD, fd_named(&run.box, "caller"), signals});
+    if (send_message(CHANNEL_FD, reply))
+        serve((int[]){CHANNEL_FD, fd_named(&run.box, "caller"), signals});
     tear_down();
     return 0;
 }

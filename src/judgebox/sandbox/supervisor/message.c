@@ -76,6 +76,12 @@ void put(Message *message, const char *key, const char *value) {
     message->size += size;
 }
 
+/* A number that is left out reads as 0. */
+void put_figure(Message *message, const char *key, int64_t value) {
+    if (value)
+        put_number(message, key, value);
+}
+
 void put_number(Message *message, const char *key, int64_t value) {
     char text[24];
     snprintf(text, sizeof text, "%lld", (long long)value);

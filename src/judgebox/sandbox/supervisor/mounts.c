@@ -3,7 +3,6 @@
 
 #include <sched.h>
 #include <signal.h>
-#include <sys/fsuid.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -147,16 +146,9 @@ void build_root(const Message *box, Message *reply) {
     CHECK(sethostname(name, strlen(name)), "set the host name");
 }
 
-/* What these steps create belongs to the run's user. */
 void run_steps(const Message *plan) {
-    if (field(plan, "uid")) {
-        setfsgid(number(plan, "gid"));
-        setfsuid(number(plan, "uid"));
-    }
+    use_files_as(number(plan, "owner"));
     EACH (step, plan, "step")
         run_step(step);
-    if (field(plan, "uid")) {
-        setfsuid(geteuid());
-        setfsgid(getegid());
-    }
+    use_files_as(0);
 }

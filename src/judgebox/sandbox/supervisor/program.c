@@ -29,6 +29,12 @@ static void set_limits(const Message *plan) {
         limit.rlim_cur = limit.rlim_max;
         CHECK(setrlimit(atoi(resource), &limit), "set resource limit %s", resource);
     }
+    if (field(plan,
+              "more_tasks")) { /* the kernel counts all of a user's: allow for any there are */
+        const char *all = strchr(read_file(AT_FDCWD, "/proc/loadavg"), '/');
+        rlim_t most = (all ? atoll(all + 1) : INT32_MAX) + number(plan, "more_tasks");
+        setrlimit(RLIMIT_NPROC, &(struct rlimit){most, most});
+    }
     cpu_set_t cores[8] = {0};
     EACH (core, plan, "core")
         CPU_SET_S(atoi(core), sizeof cores, cores);
@@ -37,15 +43,19 @@ static void set_limits(const Message *plan) {
         prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
 }
 
-static void drop_privileges(const Message *plan) {
-    /* Fails only with no privilege to begin with; no_new_privs then keeps it so. */
+/* Fails only with no privilege to begin with; no_new_privs then keeps it so. */
+void empty_bounding_set(void) {
     for (int capability = 0; prctl(PR_CAPBSET_DROP, capability) == 0;)
         capability++;
+}
+
+static void drop_privileges(const Message *plan) {
+    if (!number(plan, "namespaces"))
+        empty_bounding_set();
     if (field(plan, "uid")) {
         uid_t uid = number(plan, "uid");
-        gid_t gid = number(plan, "gid");
         CHECK(setgroups(0, NULL), "drop the caller's groups");
-        CHECK(setresgid(gid, gid, gid), "become group %d", gid);
+        CHECK(setresgid(uid, uid, uid), "become group %d", uid);
         CHECK(setresuid(uid, uid, uid), "become user %d", uid);
     }
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
@@ -54,8 +64,9 @@ static void drop_privileges(const Message *plan) {
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "forbid new privileges");
 }
 
-/* The filter comes as hexadecimal text. */
-static void load_filter(const char *hex) {
+/* The filter comes as hexadecimal text. `broker` gets the means to answer for it. */
+static void load_filter(const char *hex, int broker) {
+    enum { SPECULATE = 4, NEW_LISTENER = 8 };
     size_t size = strlen(hex) / 2;
     unsigned char *bytes = malloc(size);
     if (!bytes)
@@ -65,10 +76,27 @@ static void load_filter(const char *hex) {
         bytes[i / 2] = i % 2 ? bytes[i / 2] | digit : digit << 4;
     }
     struct sock_fprog filter = {size / sizeof(struct sock_filter), (struct sock_filter *)bytes};
-    /* Without SPEC_ALLOW, kernels before 5.16 slow every filtered program down. */
-    CHECK(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &filter),
-          "load the seccomp filter");
+    /* Without leave to speculate, kernels before 5.16 slow every filtered program down. */
+    int flags = SPECULATE | (broker < 0 ? 0 : NEW_LISTENER);
+    int listener = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &filter);
+    CHECK(listener, "load the seccomp filter");
     free(bytes);
+    if (broker < 0)
+        return;
+    static Message message;
+    put_fd(&message, "listener", listener);
+    if (!send_message(broker, &message))
+        fail("reach the run's init");
+    close(listener);
+    close(broker);
+}
+
+static void confine(const Message *plan, int broker) {
+    int rules = field(plan, "landlock") ? landlock_rules(plan) : -1;
+    drop_privileges(plan);
+    if (rules >= 0)
+        landlock_enforce(rules);
+    load_filter(field(plan, "seccomp"), broker);
 }
 
 static _Noreturn void execute(const Message *start) {
@@ -90,9 +118,10 @@ void program_main(const Message *plan, Ends ends) {
     CHECK(chdir(field(plan, "work")), "enter the work folder");
     CHECK(dup2(ends.out, STDOUT_FILENO), "connect stdout");
     CHECK(dup2(ends.err, STDERR_FILENO), "connect stderr");
-    close_all_but(&ends.program, 1);
+    close_all_but((int[]){ends.program, ends.broker}, 2);
 
     Message *ready = new_message();
+    put_number(ready, "pid", getpid());
     put_fd(ready, "work", open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     if (field(plan, "task_clock"))
         put_fd(ready, "task_clock", open_task_clock());
@@ -102,10 +131,9 @@ void program_main(const Message *plan, Ends ends) {
     sigprocmask(SIG_SETMASK, &none, NULL);
     signal(SIGXFSZ, SIG_IGN); /* a write past the disk limit fails, as on a full disk */
     set_limits(plan);
-    if (field(plan, "seccomp")) {
-        drop_privileges(plan);
-        load_filter(field(plan, "seccomp"));
-    }
+    if (field(plan, "seccomp"))
+        confine(plan, ends.broker);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
 
     static Message start;
     if (!send_message(ends.program, ready))

@@ -35,40 +35,87 @@ static int open_output(int *near) {
     return ends[1];
 }
 
+static _Noreturn void become_wrapper(const Run *run, Ends ends, bool joined) {
+    on_failure = NULL;
+    failure_channel = -1;
+    CHECK(dup2(ends.err, STDERR_FILENO), "connect stderr");
+    if (!joined)
+        cgroup_join(&run->cgroup);
+    write_file(proc, "self/oom_score_adj", "1000");
+    CHECK(dup2(ends.init, CHANNEL_FD), "connect the run's init");
+    char **command = field_list(&run->plan, "wrapper");
+    execv(command[0], command);
+    fail("start %s", command[0]);
+}
+
+static void instruct_wrapped_init(const Run *run, Ends ends) {
+    Message *message = new_message();
+    put_fd(message, "program", ends.program);
+    put_fd(message, "out", ends.out);
+    put_fd(message, "err", ends.err);
+    if (send_message(run->init_channel, &run->plan))
+        send_message(run->init_channel, message);
+}
+
 static void start_init(Run *run) {
     Ends ends = {open_channel(&run->init_channel), open_channel(&run->program_channel),
-                 open_output(&run->out), open_output(&run->err)};
+                 open_output(&run->out), open_output(&run->err), .broker = -1};
     fcntl(run->out, F_SETPIPE_SZ, PIPE_SIZE);
-    pid_t child = fork_with(number(&run->plan, "namespaces"));
+    bool wrapped = field(&run->plan, "wrapper"), joined;
+    pid_t child =
+        wrapped ? cgroup_fork(&run->cgroup, &joined) : fork_with(number(&run->plan, "namespaces"));
     CHECK(child, "create a run's namespaces");
+    if (!child && wrapped)
+        become_wrapper(run, ends, joined);
     if (!child)
         init_main(&run->plan, &run->cgroup, ends);
-    run->init = child;
+    run->child = run->init = child;
     close(ends.init);
+    if (wrapped)
+        instruct_wrapped_init(run, ends);
     close(ends.program);
     close(ends.out);
     close(ends.err);
+}
+
+static _Noreturn void fail_to_start(const Run *run) {
+    char said[512] = "";
+    bool spoke = read(run->err, said, sizeof said - 1) > 0;
+    errno = spoke ? 0 : ESRCH;
+    fail("start the sandbox%s%.*s", spoke ? ": " : "", (int)strcspn(said, "\n"), said);
+}
+
+static pid_t only_child(pid_t parent) {
+    Tree tree = {.root = parent};
+    tree_scan(&tree);
+    pid_t child = tree.count ? tree.threads[0].process : parent;
+    free(tree.threads);
+    return child;
 }
 
 /* Leaves a confined process waiting for its command, and hands the caller its work folder. */
 void run_prepare(Run *run, Message *reply) {
     const char *folder = field(&run->plan, "folder");
     if (folder) {
-        CHECK(mkdir(folder, 0711), "make the work folder %s", folder);
+        CHECK(mkdir(folder, 0700), "make the work folder %s", folder);
         run->folder = folder;
+        uid_t owner = number(&run->plan, "owner");
+        if (owner)
+            CHECK(chown(folder, owner, owner), "hand over the work folder %s", folder);
     }
     cgroup_create(&run->cgroup, &run->plan);
     start_init(run);
 
     static Message ready;
-    if (!receive_message(run->program_channel, &ready)) {
-        errno = ESRCH;
-        fail("start the sandbox");
-    }
+    if (!receive_message(run->program_channel, &ready))
+        fail_to_start(run);
     if (field(&ready, "error")) {
         errno = number(&ready, "errno");
         fail("%s", field(&ready, "error"));
     }
+    if (field(&run->plan, "wrapper"))
+        run->init = only_child(run->child);
+    run->program = folder ? number(&ready, "pid") : 0; /* else it is an id of another namespace */
     run->work = fd_named(&ready, "work");
     run->task_clock = fd_named(&ready, "task_clock");
     put(reply, "ready", "");
@@ -79,16 +126,19 @@ void run_tear_down(Run *run) {
     /* Init takes the closing of its channel as the order to kill the run and exit. */
     close_fd(&run->program_channel);
     close_fd(&run->init_channel);
-    if (run->init) {
-        kill(run->init, SIGCONT);
-        waitpid(run->init, NULL, 0);
+    if (run->child) {
+        int status = 0;
+        kill(run->child, SIGCONT);
+        waitpid(run->child, &status, 0);
+        if (status && run->program) /* init was killed, and no namespace takes the run along */
+            kill(-run->program, SIGKILL);
     }
-    run->init = 0;
+    run->child = run->init = run->program = 0;
     close_fd(&run->out);
     close_fd(&run->err);
     close_fd(&run->work);
     close_fd(&run->task_clock);
-    cgroup_remove(&run->cgroup);
+    cgroup_remove(&run->cgroup, false);
     if (run->folder)
         remove_folder(run->folder);
     run->folder = NULL;

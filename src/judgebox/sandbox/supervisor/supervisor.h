@@ -6,6 +6,9 @@
  *         init          one per run; PID 1 or a subreaper; reaps and kills          init.c
  *           program     confines itself, waits for its command, and execs           program.c
  *
+ * Under bubblewrap, that stands between the supervisor and init, and this program is started anew
+ * inside it as init. Under Landlock, init also answers for the program's calls that need a look.
+ *
  * The caller sends `box` once, then `prepare` and `start` for each run. `prepare` tears down the
  * last run and does all that is slow for the next, so `start` costs little more than an exec.
  * Closing the socket, or dying, ends the run and the box.
@@ -20,6 +23,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <sys/types.h>
 #include <unistd.h>
@@ -30,6 +34,8 @@
 #define MIB (1024 * 1024LL)
 #define LEAST(a, b) ((a) < (b) ? (a) : (b))
 #define MOST(a, b) ((a) > (b) ? (a) : (b))
+
+#define CHANNEL_FD 3 /* where this program finds whoever started it */
 
 /* system.c */
 
@@ -48,6 +54,7 @@ void close_fd(int *fd);
 void close_all_but(const int *keep, size_t count);
 pid_t fork_with(unsigned long flags);
 void map_ids(pid_t child, const char *uid_map, const char *gid_map);
+void use_files_as(uid_t user);
 
 /* message.c: NUL-terminated `key=value` fields and named descriptors, one packet a message. */
 
@@ -61,6 +68,7 @@ bool receive_message(int channel, Message *message);
 bool send_message(int channel, const Message *message);
 Message *new_message(void);
 void put(Message *message, const char *key, const char *value);
+void put_figure(Message *message, const char *key, int64_t value);
 void put_number(Message *message, const char *key, int64_t value);
 void put_fd(Message *message, const char *name, int fd);
 const char *field(const Message *message, const char *key);
@@ -92,6 +100,7 @@ typedef struct {
     int64_t old;          /* the size of the older files, when first seen */
 } Disk;
 
+int64_t space_used(const struct statfs *space);
 Disk disk_at_start(const Message *plan);
 bool disk_overfull(Disk *disk, const Message *plan);
 
@@ -103,7 +112,7 @@ typedef struct {
     int version; /* 0: the run has no cgroup */
     const char *name;
     int parents[HIERARCHIES], folders[HIERARCHIES];
-    int cpu_usage, events, outer_events;
+    int cpu_usage, peak, kills, events, outer_events;
     int64_t oom_balance;
 } Cgroup;
 
@@ -114,24 +123,41 @@ void cgroup_join(const Cgroup *cgroup);
 int64_t cgroup_cpu(const Cgroup *cgroup);
 bool cgroup_hit_own_cap(Cgroup *cgroup);
 void cgroup_report(const Cgroup *cgroup, Message *result);
-void cgroup_remove(Cgroup *cgroup);
+void cgroup_remove(Cgroup *cgroup, bool for_good);
 
 /* init.c, program.c */
 
 typedef struct {
     int init, program, out, err; /* channels to the supervisor; the program's stdout and stderr */
+    int broker;                  /* from the program to init, or -1 */
 } Ends;
 
 _Noreturn void init_main(const Message *plan, const Cgroup *cgroup, Ends ends);
+_Noreturn void wrapped_init_main(void);
 _Noreturn void program_main(const Message *plan, Ends ends);
 int open_task_clock(void);
+void empty_bounding_set(void);
+
+/* landlock.c, broker.c */
+
+typedef struct {
+    const Message *plan;
+    pid_t group;
+    int listener, shared_memory;
+} Broker;
+
+int landlock_rules(const Message *plan);
+void landlock_enforce(int rules);
+void landlock_pin(const Message *plan, pid_t program);
+Broker broker_open(const Message *plan, pid_t program, int channel);
+void broker_answer(const Broker *broker);
 
 /* run.c */
 
 typedef struct {
     Message box, plan;
     Cgroup cgroup;
-    pid_t init;
+    pid_t child, init, program; /* `child` is init, or bubblewrap around it */
     int init_channel, program_channel, out, err, work, task_clock;
     const char *folder; /* on the host, where the run has no mounts of its own */
 } Run;

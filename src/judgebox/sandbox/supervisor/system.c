@@ -3,6 +3,7 @@
 
 #include <signal.h>
 #include <stdarg.h>
+#include <sys/fsuid.h>
 #include <time.h>
 
 #ifndef SYS_close_range
@@ -134,4 +135,10 @@ void map_ids(pid_t child, const char *uid_map, const char *gid_map) {
     CHECK(write_file(folder, "uid_map", uid_map), "map users in a new user namespace");
     CHECK(write_file(folder, "gid_map", gid_map), "map groups in a new user namespace");
     close_fd(&folder);
+}
+
+/* Has root reach files as a run's user, whose group has the same id. 0 goes back to its own. */
+void use_files_as(uid_t user) {
+    setfsgid(user ? user : getegid());
+    setfsuid(user ? user : geteuid());
 }

@@ -6,8 +6,8 @@
 #include "supervisor.h"
 
 #include <poll.h>
+#include <signal.h>
 #include <sys/socket.h>
-#include <sys/statfs.h>
 
 #define TICK (50 * MS)
 #define OVERSHOOT (24 * MIB) /* how far past its limit polled memory may grow... */
@@ -78,12 +78,15 @@ static int64_t files_in_memory(const Run *run) {
     struct statfs space;
     if (run->folder || fstatfs(run->work, &space) < 0)
         return 0;
-    return (space.f_blocks - space.f_bfree) * space.f_bsize;
+    return space_used(&space);
 }
 
 static void check_memory(Watch *w) {
     tree_scan_if_grown(&w->tree);
-    gauge_sample(&w->memory, &w->tree, MOST(files_in_memory(w->run) - w->files_before, 0));
+    int64_t files = MOST(files_in_memory(w->run) - w->files_before, 0);
+    use_files_as(number(&w->run->plan, "uid")); /* in a container, root may not read its maps */
+    gauge_sample(&w->memory, &w->tree, files);
+    use_files_as(0);
     if (w->memory.peak > w->memory.limit)
         stop(w, "memory");
     int64_t room = MOST(w->memory.limit - w->memory.current, 0);
@@ -164,9 +167,15 @@ static struct pollfd relay_event(const Relay *relay, int64_t *wake) {
 }
 
 static void hear_init(Watch *w) {
+    Cgroup *cgroup = &w->run->cgroup;
     if (!receive_message(w->run->init_channel, w->report) || field(w->report, "error")) {
-        errno = ESRCH;
-        fail("keep the run's init alive");
+        /* Under bubblewrap init is in the cgroup, whose cap may kill it, and the run with it. */
+        if (!cgroup->version || !cgroup_hit_own_cap(cgroup)) {
+            errno = ESRCH;
+            fail("keep the run's init alive");
+        }
+        put_number(w->report, "status", SIGKILL);
+        put(w->report, "done", "");
     }
     w->done = field(w->report, "done");
     stop(w, NULL);
@@ -214,29 +223,29 @@ static void report(Watch *w, Message *result) {
     /* Exec has closed the program's channel, so this does not block. */
     if (receive_message(run->program_channel, &failure)) {
         put(result, "not_started", field(&failure, "error"));
-        put_number(result, "errno", number(&failure, "errno"));
+        put_figure(result, "errno", number(&failure, "errno"));
     }
     memcpy(result->text + result->size, w->report->text, w->report->size);
     result->size += w->report->size;
     if (run->cgroup.version) {
-        put_number(result, "own_oom", cgroup_hit_own_cap(&run->cgroup));
+        put_figure(result, "own_oom", cgroup_hit_own_cap(&run->cgroup));
         cgroup_report(&run->cgroup, result);
     } else {
         int64_t files = files_in_memory(run) - w->files_before;
         w->memory.peak = MOST(w->memory.peak, files);
     }
     if (!w->stop && field(&run->plan, "host_folder"))
-        put_number(result, "disk_overflow", disk_overfull(&w->disk, &run->plan));
+        put_figure(result, "disk_overflow", disk_overfull(&w->disk, &run->plan));
     put(result, "stop", w->stop ? w->stop : "");
-    put_number(result, "cpu", w->cpu);
-    put_number(result, "wall", w->wall);
-    put_number(result, "sampled_peak", w->memory.peak);
-    put_number(result, "foreign", w->memory.foreign);
-    put_number(result, "sampled_cache", w->memory.cache);
-    put_number(result, "stdout_size", w->out.size);
-    put_number(result, "stdout_overflow", w->out.overflowed);
-    put_number(result, "stderr_size", w->err.size);
-    put_number(result, "stderr_overflow", w->err.overflowed);
+    put_figure(result, "cpu", w->cpu);
+    put_figure(result, "wall", w->wall);
+    put_figure(result, "sampled_peak", w->memory.peak);
+    put_figure(result, "foreign", w->memory.foreign);
+    put_figure(result, "sampled_cache", w->memory.cache);
+    put_figure(result, "stdout_size", w->out.size);
+    put_figure(result, "stdout_overflow", w->out.overflowed);
+    put_figure(result, "stderr_size", w->err.size);
+    put_figure(result, "stderr_overflow", w->err.overflowed);
 }
 
 /* Runs the prepared program to its end. Returns false if the box must end first. */

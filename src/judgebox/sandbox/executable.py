@@ -1,0 +1,10 @@
+"""Where the supervisor is."""
+
+import os
+
+BUILT = os.path.join(os.path.dirname(__file__), "supervisor", "judgebox-supervisor")
+
+
+def supervisor_path() -> str:
+    """Return the executable. The variable is for testing a build with sanitizers."""
+    return os.environ.get("JUDGEBOX_SUPERVISOR") or BUILT

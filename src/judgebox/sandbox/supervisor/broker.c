@@ -1,0 +1,207 @@
+/* Answers for the system calls that Landlock does not cover and a seccomp filter cannot judge.
+ *
+ * The program can change its memory while we look. So a call with a path either goes on to
+ * Landlock's own check, or is carried out here, on our copy of the path:
+ *
+ *   - signals and scheduling go on if their target is in the run's one process group;
+ *   - modes and times are set here, on files in the folders that the run may write;
+ *   - /dev/shm/NAME is served from a folder of the run's own, for semaphores and shared memory.
+ */
+#include "supervisor.h"
+
+#include <limits.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+
+/* linux/seccomp.h, which older systems have without these. */
+typedef struct {
+    uint64_t id;
+    uint32_t thread, flags;
+    int32_t number;
+    uint32_t architecture;
+    uint64_t address, arguments[6];
+} Call;
+
+typedef struct {
+    uint64_t id;
+    int64_t value;
+    int32_t error;
+    uint32_t go_on;
+} Answer;
+
+typedef struct {
+    uint64_t id;
+    uint32_t flags, fd, new_fd, new_flags;
+} Gift;
+
+#define RECEIVE _IOWR('!', 0, Call)
+#define SEND _IOWR('!', 1, Answer)
+#define IS_WAITING _IOR('!', 2, uint64_t)
+#define GIVE _IOW('!', 3, Gift)
+
+#define GO_ON (-2) /* any other result is that of a system call, with errno */
+#define SHARED_MEMORY "/dev/shm/"
+#define SELF "/proc/self/"
+
+static long refuse(int error) {
+    errno = error;
+    return -1;
+}
+
+/* Copies up to `size` of the caller's bytes, and returns how many there were. */
+static size_t copy_in(const Broker *broker, const Call *call, uint64_t from, void *to,
+                      size_t size) {
+    char name[32];
+    snprintf(name, sizeof name, "%u/mem", call->thread);
+    int memory = openat(proc, name, O_RDONLY | O_CLOEXEC);
+    bool same_thread = ioctl(broker->listener, IS_WAITING, &call->id) == 0;
+    ssize_t count = memory >= 0 && same_thread ? pread(memory, to, size, from) : 0;
+    close_fd(&memory);
+    return MOST(count, 0);
+}
+
+static bool copy_path(const Broker *broker, const Call *call, uint64_t from, char path[PATH_MAX]) {
+    return memchr(path, '\0', copy_in(broker, call, from, path, PATH_MAX));
+}
+
+static long reach_process(const Broker *broker, pid_t target) {
+    pid_t group = target < 0 ? -(int64_t)target : getpgid(target);
+    return group < 0 ? -1 : group == broker->group ? GO_ON : refuse(EPERM);
+}
+
+/* Opens what the caller means by a folder and a path. With no path, that is the folder itself. */
+static int open_target(const Broker *broker, const Call *call, int folder, uint64_t address,
+                       int flags) {
+    char path[PATH_MAX] = "", name[PATH_MAX + 64];
+    if (address && !copy_path(broker, call, address, path))
+        return refuse(EPERM);
+    const char *slash = *path ? "/" : "";
+    if (!strncmp(path, SELF, strlen(SELF)))
+        snprintf(name, sizeof name, "%u/%s", call->thread, path + strlen(SELF));
+    else if (*path == '/')
+        snprintf(name, sizeof name, "%s", path);
+    else if (folder == AT_FDCWD)
+        snprintf(name, sizeof name, "%u/cwd%s%s", call->thread, slash, path);
+    else
+        snprintf(name, sizeof name, "%u/fd/%d%s%s", call->thread, folder, slash, path);
+    bool follow = !*path || !(flags & AT_SYMLINK_NOFOLLOW);
+    return openat(proc, name, O_PATH | O_CLOEXEC | (follow ? 0 : O_NOFOLLOW));
+}
+
+static bool is_writable(const Broker *broker, const char *link) {
+    char real[PATH_MAX + 1] = "";
+    if (readlinkat(proc, link, real, PATH_MAX) < 0)
+        return false;
+    EACH (folder, broker->plan, "host_folder") {
+        size_t length = strlen(folder);
+        if (!strncmp(real, folder, length) && (!real[length] || real[length] == '/'))
+            return true;
+    }
+    return false;
+}
+
+/* Sets the mode, or for utimensat the times, that `value` gives. */
+static long change(const Broker *broker, const Call *call, int target, uint64_t value) {
+    if (target < 0)
+        return -1;
+    char link[32];
+    snprintf(link, sizeof link, "self/fd/%d", target);
+    struct timespec times[2];
+    long result;
+    if (!is_writable(broker, link))
+        result = refuse(EPERM);
+    else if (call->number != SYS_utimensat)
+        result = fchmodat(proc, link, value & 01777, 0);
+    else if (value && copy_in(broker, call, value, times, sizeof times) != sizeof times)
+        result = refuse(EFAULT);
+    else
+        result = utimensat(proc, link, value ? times : NULL, 0);
+    close_fd(&target);
+    return result;
+}
+
+/* Returns NAME if the path at `address` is /dev/shm/NAME. */
+static const char *shared_name(const Broker *broker, const Call *call, uint64_t address,
+                               char path[PATH_MAX]) {
+    const char *name = path + strlen(SHARED_MEMORY);
+    bool shared = copy_path(broker, call, address, path) &&
+                  !strncmp(path, SHARED_MEMORY, strlen(SHARED_MEMORY));
+    return shared && !strchr(name, '/') && strcmp(name, ".") && strcmp(name, "..") ? name : NULL;
+}
+
+static long open_shared(const Broker *broker, const Call *call, uint64_t address, int flags) {
+    char path[PATH_MAX];
+    const char *name = shared_name(broker, call, address, path);
+    if (!name)
+        return GO_ON;
+    int kept = flags & (O_ACCMODE | O_CREAT | O_EXCL | O_TRUNC);
+    int fd = openat(broker->shared_memory, name, kept | O_NOFOLLOW | O_CLOEXEC, 0600);
+    Gift gift = {.id = call->id, .fd = fd, .new_flags = flags & O_CLOEXEC};
+    long given = fd < 0 ? -1 : ioctl(broker->listener, GIVE, &gift);
+    close_fd(&fd);
+    return given;
+}
+
+static long link_shared(const Broker *broker, const Call *call, uint64_t old, uint64_t new) {
+    char paths[2][PATH_MAX];
+    const char *from = shared_name(broker, call, old, paths[0]);
+    const char *to = shared_name(broker, call, new, paths[1]);
+    return from && to ? linkat(broker->shared_memory, from, broker->shared_memory, to, 0) : GO_ON;
+}
+
+static long unlink_shared(const Broker *broker, const Call *call, uint64_t address) {
+    char path[PATH_MAX];
+    const char *name = shared_name(broker, call, address, path);
+    return name ? unlinkat(broker->shared_memory, name, 0) : GO_ON;
+}
+
+static long decide(const Broker *broker, const Call *call) {
+    const uint64_t *a = call->arguments;
+    switch (call->number) {
+#ifdef SYS_open
+    case SYS_open:
+        return open_shared(broker, call, a[0], a[1]);
+    case SYS_link:
+        return link_shared(broker, call, a[0], a[1]);
+    case SYS_unlink:
+        return unlink_shared(broker, call, a[0]);
+    case SYS_chmod:
+        return change(broker, call, open_target(broker, call, AT_FDCWD, a[0], 0), a[1]);
+#endif
+    case SYS_openat:
+        return open_shared(broker, call, a[1], a[2]);
+    case SYS_linkat:
+        return link_shared(broker, call, a[1], a[3]);
+    case SYS_unlinkat:
+        return unlink_shared(broker, call, a[1]);
+    case SYS_fchmod:
+        return change(broker, call, open_target(broker, call, a[0], 0, 0), a[1]);
+    case SYS_fchmodat:
+        return change(broker, call, open_target(broker, call, a[0], a[1], 0), a[2]);
+    case SYS_utimensat:
+        return change(broker, call, open_target(broker, call, a[0], a[1], a[3]), a[2]);
+    case SYS_setpriority:
+        return reach_process(broker, a[1]);
+    default:
+        return reach_process(broker, a[0]);
+    }
+}
+
+/* With no `channel`, returns a broker that has nothing to listen to. */
+Broker broker_open(const Message *plan, pid_t program, int channel) {
+    static Message message;
+    if (channel < 0 || !receive_message(channel, &message))
+        return (Broker){.listener = -1};
+    use_files_as(number(plan, "uid"));
+    int folder = open(field(plan, "shared_memory"), O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return (Broker){plan, program, fd_named(&message, "listener"), folder};
+}
+
+void broker_answer(const Broker *broker) {
+    Call call = {0};
+    if (ioctl(broker->listener, RECEIVE, &call) < 0)
+        return; /* its caller was interrupted or killed */
+    long result = decide(broker, &call);
+    Answer answer = {call.id, MOST(result, 0), result == -1 ? -errno : 0, result == GO_ON};
+    ioctl(broker->listener, SEND, &answer);
+}
