@@ -72,17 +72,20 @@ def overshoot(runs: int) -> None:
 def polling_cost(mebibytes: int, seconds: int) -> None:
     """Boxes count as this process's children once they are closed, and so do their runs."""
 
-    def cost(naps: int) -> tuple[float, float]:
+    def cost(ms: int) -> tuple[float, float]:
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
         with Sandbox(limiter="poll") as sandbox:
-            cases, limits = [Case(input=f"0 {mebibytes} {naps} 0")], Limits(memory=256 * MIB)
+            cases, limits = (
+                [Case(input=f"{ms} {mebibytes} 0 0")],
+                Limits(cpu_time=60, memory=256 * MIB),
+            )
             (test,) = sandbox.judge(PROGRAM, cases, limits=limits).tests
         used = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
         return used - test.cpu_time, test.wall_time
 
-    (short, start), (long, end) = cost(0), cost(seconds)
+    (short, start), (long, end) = cost(0), cost(1000 * seconds)
     share = (long - short) / (end - start)
-    measure = f"poll: cost while holding {mebibytes} of 256 MiB"
+    measure = f"poll: cost while busy in {mebibytes} of 256 MiB"
     row(measure, f"{share:.2%} of a core", None, "under 2%", share < 0.02)
 
 

@@ -79,11 +79,13 @@ static int64_t sum_of_shares(const Usage *usages, size_t count) {
 /* Shares shift when a process ends between two readings, so a new peak is read twice. */
 static int64_t confirm(Gauge *gauge, const Usage *usages, size_t count, int64_t files) {
     int64_t started = now();
+    use_files_as(gauge->user); /* in a container, root may not read another user's maps */
     int64_t exact = files + sum_of_shares(usages, count);
     if (count > 1 && exact > gauge->peak) {
         int64_t again = files + sum_of_shares(usages, count);
         exact = LEAST(exact, again);
     }
+    use_files_as(0);
     gauge->next_confirm = started + (now() - started) * CONFIRM_SHARE;
     return exact;
 }

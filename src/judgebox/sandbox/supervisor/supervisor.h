@@ -202,6 +202,7 @@ int64_t tree_wait(const Tree *tree, Ledger *threads, int64_t interval, bool *lag
 /* memory.c */
 
 typedef struct {
+    uid_t user;
     int64_t limit, current, peak;
     int64_t foreign;      /* the most resident memory of one process that was not the run's own */
     int64_t cache;        /* the most page cache that a cgroup was charged for */

@@ -22,6 +22,7 @@ typedef struct {
     int64_t cpu, wall, credit; /* as last read; frozen once the run is stopping */
     int64_t denied; /* the time that it left its cores unused while it was waiting for one */
     int64_t last_tick, cpu_at_tick, next_cpu, next_memory, next_disk;
+    size_t most_threads;
     const char *stop;
     bool stopping, done;
     Relay out, err;
@@ -83,10 +84,7 @@ static int64_t files_in_memory(const Run *run) {
 
 static void check_memory(Watch *w) {
     tree_scan_if_grown(&w->tree);
-    int64_t files = MOST(files_in_memory(w->run) - w->files_before, 0);
-    use_files_as(number(&w->run->plan, "uid")); /* in a container, root may not read its maps */
-    gauge_sample(&w->memory, &w->tree, files);
-    use_files_as(0);
+    gauge_sample(&w->memory, &w->tree, MOST(files_in_memory(w->run) - w->files_before, 0));
     if (w->memory.peak > w->memory.limit)
         stop(w, "memory");
     int64_t room = MOST(w->memory.limit - w->memory.current, 0);
@@ -95,10 +93,9 @@ static void check_memory(Watch *w) {
 
 /* Where the kernel cannot count the run's threads exactly, the plan gives `count_threads`. */
 static void check_threads(Watch *w) {
-    int64_t limit = number(&w->run->plan, "count_threads");
-    if (limit && (int64_t)w->tree.count > limit) {
+    if (w->most_threads && w->tree.count > w->most_threads) {
         tree_scan(&w->tree);
-        if ((int64_t)w->tree.count > limit)
+        if (w->tree.count > w->most_threads)
             stop(w, "processes");
     }
 }
@@ -259,12 +256,13 @@ bool watch(Run *run, const Message *start, const int lifelines[LIFELINES], Messa
         .wall_limit = number(start, "wall"),
         .backstop = number(start, "backstop"),
         .cores = number(start, "cores"),
+        .most_threads = number(&run->plan, "count_threads"),
         .cpu_before = run->cgroup.cpu_usage >= 0 ? cgroup_cpu(&run->cgroup) : 0,
         .files_before = polled ? files_in_memory(run) : 0,
         .out = {.source = &run->out, .sink = fd_named(start, "stdout"), .room = room},
         .err = {.source = &run->err, .sink = fd_named(start, "stderr"), .room = room},
         .tree = {.root = run->init},
-        .memory = {.limit = number(&run->plan, "polled_memory")},
+        .memory = {.limit = number(&run->plan, "polled_memory"), .user = number(&run->plan, "uid")},
         .disk = disk_at_start(&run->plan),
         .report = &from_init,
     };
