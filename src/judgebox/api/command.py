@@ -11,12 +11,14 @@ from judgebox.limits import Limits, Quota
 from judgebox.sandbox.job import Job, Share, View
 
 if TYPE_CHECKING:
+    from judgebox.languages.definition import Language
     from judgebox.languages.toolchain import Toolchain
 
 StrPath = str | os.PathLike[str]
 
 _DEFAULT_QUOTA = Quota.of()
 _DEFAULT_VIEW = View()
+_DEFAULT_GRACE = Job(command=(), quota=_DEFAULT_QUOTA).address_grace
 
 
 def make_job(
@@ -36,11 +38,13 @@ def make_job(
     if not words:
         raise InputError("the command is empty; give the program and its arguments")
     variables = _variables(env) if env is not None else {}
-    view = _DEFAULT_VIEW
-    if found := _find_tool(words[0], toolchains):
-        words[0], toolchain = found
-        variables = {**toolchain.env, **variables}
-        view = View(toolchain=toolchain.paths)
+    view, grace = _DEFAULT_VIEW, _DEFAULT_GRACE
+    if owner := _language_of(words[0]):
+        grace = owner.address_grace_bytes()
+        if found := _find_tool(words[0], owner, toolchains):
+            words[0], toolchain = found
+            variables = {**toolchain.env, **variables}
+            view = View(toolchain=toolchain.paths)
     if dirs != () and (shared := _texts(dirs, "dirs", '["data", "out:rw"]')):
         from judgebox.judging.cache import cache_folder
 
@@ -54,22 +58,27 @@ def make_job(
         env=variables,
         cwd=None if cwd is None else _text(cwd, "cwd"),
         collect=() if collect == () else _texts(collect, "collect", '["*.txt"]'),
+        address_grace=grace,
     )
 
 
-def _find_tool(word: str, toolchains: Mapping[str, str]) -> "tuple[str, Toolchain] | None":
-    """Return the executable and toolchain that a word names. No other file is ever probed."""
+def _language_of(word: str) -> "Language | None":
+    """Return the language whose toolchain a word names. No other file is ever probed."""
     if word == sys.executable:
-        name, override = "python", word
-    elif "/" not in word and (owner := catalog.of_command(word)):
-        name, override = owner, toolchains.get(owner, "")
-    else:
-        return None
+        return catalog.load("python")
+    name = None if "/" in word else catalog.of_command(word)
+    return catalog.load(name) if name else None
+
+
+def _find_tool(
+    word: str, language: "Language", toolchains: Mapping[str, str]
+) -> "tuple[str, Toolchain] | None":
+    """Return the executable that a word stands for, and its toolchain."""
     from judgebox.languages.toolchain import locate
 
-    language = catalog.languages()[name]
+    override = word if word == sys.executable else toolchains.get(language.name)
     try:
-        toolchain = locate(language, override or None, prefer=word)
+        toolchain = locate(language, override, prefer=word)
     except HostError:
         if override:
             raise

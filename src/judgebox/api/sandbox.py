@@ -1,7 +1,9 @@
 """The public face of a runner. What only judging or asyncio needs is imported on first use."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Self
+from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
+from contextvars import ContextVar, copy_context
+from functools import wraps
+from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar, Unpack
 
 from judgebox.api.command import StrPath, make_job
 from judgebox.languages.overrides import check_overrides
@@ -11,8 +13,34 @@ from judgebox.sandbox.cancel import Cancellation
 from judgebox.sandbox.runner import Runner
 
 if TYPE_CHECKING:
+    from judgebox.judging.judge import Options
     from judgebox.languages.source import Source
     from judgebox.problems.problem import Case
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_cancellation: ContextVar[Cancellation | None] = ContextVar("cancellation", default=None)
+"""How a coroutine stops the method that works for it."""
+
+
+def _async_twin(method: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
+    @wraps(method)
+    async def twin(*args: P.args, **kwargs: P.kwargs) -> T:
+        from judgebox.api.threads import in_thread
+
+        def work(cancel: Cancellation) -> T:
+            _cancellation.set(cancel)
+            return method(*args, **kwargs)
+
+        return await in_thread(lambda cancel: copy_context().run(work, cancel))
+
+    twin.__name__ += "_async"
+    twin.__qualname__ += "_async"
+    twin.__doc__ = (
+        f"Like `{method.__name__}`. Cancelling it kills the run, and awaits the clean-up."
+    )
+    return twin
 
 
 class Sandbox:
@@ -20,6 +48,7 @@ class Sandbox:
 
     It starts on first use. `auto` takes the strongest choice that works here, and never `none`.
     `toolchains` maps a language to the executable or prefix to use in place of the one on PATH.
+    `cap_address_space` makes `poll` also refuse address space beyond the memory limit and a grace.
     """
 
     def __init__(
@@ -27,10 +56,11 @@ class Sandbox:
         *,
         isolation: str = "auto",
         limiter: str = "auto",
+        cap_address_space: bool = False,
         toolchains: Mapping[str, StrPath] | None = None,
     ) -> None:
         self._toolchains = check_overrides({} if toolchains is None else toolchains)
-        self._runner = Runner(isolation=isolation, limiter=limiter)
+        self._runner = Runner(isolation, limiter, cap_address_space=cap_address_space)
 
     @property
     def isolation(self) -> str:
@@ -71,104 +101,36 @@ class Sandbox:
             collect=collect,
             toolchains=self._toolchains,
         )
-        return self._runner.run(job)
-
-    async def run_async(
-        self,
-        command: Sequence[StrPath],
-        *,
-        files: Mapping[str, bytes | str] | None = None,
-        stdin: bytes | str = b"",
-        limits: Limits | None = None,
-        dirs: Iterable[StrPath] = (),
-        cwd: StrPath | None = None,
-        env: Mapping[str, str] | None = None,
-        collect: Iterable[str] = (),
-    ) -> Run:
-        """Like `run`. Cancelling it kills the run, and waits for the clean-up."""
-        from judgebox.api.threads import in_thread
-
-        def work(cancel: Cancellation) -> Run:
-            job = make_job(
-                command,
-                files=files,
-                stdin=stdin,
-                limits=limits,
-                dirs=dirs,
-                cwd=cwd,
-                env=env,
-                collect=collect,
-                toolchains=self._toolchains,
-            )
-            return self._runner.run(job, cancel)
-
-        return await in_thread(work)
+        return self._runner.run(job, _cancellation.get())
 
     def judge(
         self,
         source: "StrPath | Source",
         problem: "StrPath | Iterable[Case]",
-        *,
-        limits: Limits | None = None,
-        language: str | None = None,
-        entry: str | None = None,
-        include: Iterable[StrPath] = (),
-        all: bool = False,
-        tolerance: float | None = None,
-        raw_input: bool = False,
+        **options: "Unpack[Options]",
     ) -> Judgement:
         """Judge a file, a folder, a zip or a `Source` on a folder or zip of tests, or on cases.
 
-        `entry` names the main file or class, and `include` adds starter files or jars. Judging
-        stops at the first failure unless `all`. `tolerance` is the absolute or relative error
-        allowed in numbers. `raw_input` keeps the bytes of input files as they are.
+        limits           A `Limits` for each test
+        language_limits  Limits for single languages, as in `{"java": Limits(cpu_time=3)}`
+        time_factors     Multiply the time limits that are not a language's own by its factor
+        language         The language, where the extension does not tell it
+        entry            The main file or class
+        include          Starter files or jars to add
+        all              Go on after a failing test
+        tolerance        The absolute or relative error allowed in numbers
+        raw_input        Keep the bytes of input files as they are
 
         Raises `JudgeboxError` for bad input, and for a host with no toolchain or no sandbox.
         """
-        from judgebox.judging.judge import Options, judge
+        from judgebox.judging.judge import judge
 
-        options = Options(
-            limits=limits,
-            language=language,
-            entry=entry,
-            include=include,
-            all=all,
-            tolerance=tolerance,
-            raw_input=raw_input,
+        return judge(
+            self._runner, source, problem, options, self._toolchains, cancel=_cancellation.get()
         )
-        return judge(self._runner, source, problem, options, self._toolchains)
 
-    async def judge_async(
-        self,
-        source: "StrPath | Source",
-        problem: "StrPath | Iterable[Case]",
-        *,
-        limits: Limits | None = None,
-        language: str | None = None,
-        entry: str | None = None,
-        include: Iterable[StrPath] = (),
-        all: bool = False,
-        tolerance: float | None = None,
-        raw_input: bool = False,
-    ) -> Judgement:
-        """Like `judge`. Cancelling it kills the run in progress, and waits for the clean-up."""
-        from judgebox.api.threads import in_thread
-        from judgebox.judging.judge import Options, judge
-
-        options = Options(
-            limits=limits,
-            language=language,
-            entry=entry,
-            include=include,
-            all=all,
-            tolerance=tolerance,
-            raw_input=raw_input,
-        )
-        return await in_thread(
-            lambda cancel: judge(
-                self._runner, source, problem, options, self._toolchains, cancel=cancel
-            )
-        )
+    run_async = _async_twin(run)
+    judge_async = _async_twin(judge)
 
     def close(self) -> None:
         """Release the sandbox's processes and cgroups."""

@@ -16,6 +16,7 @@ COMMANDS = (
     "run",
     "languages",
     "doctor",
+    "delegate",
 )
 """In the order of the help. Each is the function of that name in the module of that name."""
 
@@ -53,7 +54,7 @@ def _dispatch(line: list[str]) -> None:
     named = [name for name in COMMANDS if name in line[:1]]
     commands = {name: _load(name) for name in named or COMMANDS}
     if named and (arguments := parameters.parse(commands[line[0]], line[1:])):
-        commands[line[0]](**arguments)
+        parameters.call(commands[line[0]], arguments)
     else:
         from judgebox.cli.app import build
 

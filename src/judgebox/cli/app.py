@@ -1,16 +1,15 @@
 """The Typer application, which gives the help and the usage errors of every command."""
 
 import inspect
-from collections.abc import Callable, Mapping
-from functools import wraps
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 import typer
 
-from judgebox.cli.parameters import Option, Rest, declared
+from judgebox.cli.parameters import Command, Option, Rest, call, declared, flattened
 
 
-def build(commands: Mapping[str, Callable[..., object]]) -> typer.Typer:
+def build(commands: Mapping[str, Command]) -> typer.Typer:
     """Return an application of these commands. One that has subcommands is a `Typer` itself."""
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
     app.callback(context_settings={"help_option_names": ["-h", "--help"]})(_judgebox)
@@ -18,29 +17,27 @@ def build(commands: Mapping[str, Callable[..., object]]) -> typer.Typer:
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name)
         else:
-            has_rest = any(isinstance(marker, Rest) for _, marker in declared(command).values())
+            has_rest = any(isinstance(declared(each)[1], Rest) for each in flattened(command))
             settings = {"allow_interspersed_args": not has_rest}
             app.command(name, context_settings=settings)(_translated(command))
     return app
 
 
-def _translated(command: Callable[..., object]) -> Callable[..., object]:
-    """Return the command with Typer's markers in place of ours."""
+def _translated(command: Command) -> Command:
+    """Return the command with its groups spread out, and Typer's markers in place of ours."""
 
-    @wraps(command)
     def translated(**arguments: object) -> object:
-        return command(**arguments)
+        return call(command, arguments)
 
-    hints = dict(command.__annotations__)
-    for name, (kind, marker) in declared(command).items():
+    parameters = []
+    for each in flattened(command):
+        kind, marker = declared(each)
         if isinstance(marker, Option | Rest):
-            hints[name] = Annotated[kind, _typer_marker(marker)]
-    signature = inspect.signature(command)
-    parameters = [
-        each.replace(annotation=hints[name]) for name, each in signature.parameters.items()
-    ]
-    translated.__annotations__ = hints
-    vars(translated)["__signature__"] = signature.replace(parameters=parameters)
+            each = each.replace(annotation=Annotated[kind, _typer_marker(marker)])
+        parameters.append(each)
+    translated.__doc__ = command.__doc__
+    translated.__annotations__ = {each.name: each.annotation for each in parameters}
+    vars(translated)["__signature__"] = inspect.Signature(parameters)
     return translated
 
 

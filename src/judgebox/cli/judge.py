@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from judgebox.cli import options
+from judgebox.cli.options import Json, JudgingOptions, LimitOptions, SandboxOptions
 from judgebox.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,65 +18,23 @@ _EXIT_STATUS = {"AC": 0, "RAN": 0, "JE": 3}
 def judge(
     source: Annotated[str, typer.Argument(metavar="SOURCE", help="A file, a folder or a zip.")],
     problem: Annotated[str, typer.Argument(metavar="PROBLEM", help="A folder or a zip of tests.")],
-    language: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Default: told by the extension.")
-    ] = None,
-    entry: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The main file or class, if ambiguous.")
-    ] = None,
-    include: Annotated[
-        list[str] | None, typer.Option(metavar="PATH", help="Add starter files or a jar.")
-    ] = None,
-    all_tests: Annotated[bool, typer.Option("--all", help="Go on after a failing test.")] = False,
-    tolerance: Annotated[
-        float | None, typer.Option(metavar="X", help="Absolute or relative error in numbers.")
-    ] = None,
-    raw_input: Annotated[
-        bool, typer.Option("--raw-input", help="Keep a BOM, CRLF or UTF-16 in the inputs.")
-    ] = False,
+    limits: LimitOptions,
+    judging: JudgingOptions,
+    sandbox: SandboxOptions,
     save_output: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Save each test's stdout and stderr here.")
     ] = None,
-    json: options.Json = False,
-    cpu_time: options.CpuTime = None,
-    wall_time: options.WallTime = None,
-    memory: options.Memory = None,
-    output: options.Output = None,
-    disk: options.Disk = None,
-    processes: options.Processes = None,
-    cores: options.Cores = None,
-    isolation: options.Isolation = "auto",
-    limiter: options.Limiter = "auto",
-    toolchain: options.Toolchain = None,
+    json: Json = False,
 ) -> None:
     """Compile a submission, run it on each test, and give the verdict."""
     from judgebox.cli.report import choose_report
-    from judgebox.judging import judge as judging
-    from judgebox.limits import Limits
-    from judgebox.sandbox.runner import Runner
+    from judgebox.judging.judge import judge
 
-    how = judging.Options(
-        limits=Limits(
-            cpu_time=cpu_time,
-            wall_time=wall_time,
-            memory=memory,
-            output=output,
-            disk=disk,
-            processes=processes,
-            cores=cores,
-        ),
-        language=language,
-        entry=entry,
-        include=include or (),
-        all=all_tests,
-        tolerance=tolerance,
-        raw_input=raw_input,
-    )
-    toolchains = options.parse_toolchains(toolchain)
+    options, toolchains = judging.options(limits), sandbox.toolchains()
     if save_output:
         _check_output_folder(save_output, Path(problem))
-    with closing(Runner(isolation, limiter)) as runner, closing(choose_report(json)) as report:
-        judgement = judging.judge(runner, source, problem, how, toolchains, observer=report)
+    with sandbox.runner() as runner, closing(choose_report(json)) as report:
+        judgement = judge(runner, source, problem, options, toolchains, observer=report)
     try:
         if save_output:
             _save(judgement, save_output)

@@ -1,11 +1,10 @@
 """`judgebox languages`."""
 
-from contextlib import closing
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from judgebox.cli import options
+from judgebox.cli.options import Json, SandboxOptions
 from judgebox.errors import HostError
 from judgebox.languages import catalog
 
@@ -14,19 +13,17 @@ if TYPE_CHECKING:
 
 
 def languages(
+    sandbox: SandboxOptions,
     test: Annotated[
         bool, typer.Option("--test", help="Judge a small program in each available language.")
     ] = False,
-    json: options.Json = False,
-    isolation: options.Isolation = "auto",
-    limiter: options.Limiter = "auto",
-    toolchain: options.Toolchain = None,
+    json: Json = False,
 ) -> None:
     """List the languages, and the toolchains found for them."""
-    toolchains = options.parse_toolchains(toolchain)
+    toolchains = sandbox.toolchains()
     rows = [_describe(each, toolchains.get(name)) for name, each in catalog.languages().items()]
     if test:
-        _add_self_tests(rows, isolation, limiter, toolchains)
+        _add_self_tests(rows, sandbox, toolchains)
     if json:
         from json import dumps
 
@@ -55,12 +52,11 @@ def _describe(language: "Language", override: str | None) -> dict[str, Any]:
 
 
 def _add_self_tests(
-    rows: list[dict[str, Any]], isolation: str, limiter: str, toolchains: dict[str, str]
+    rows: list[dict[str, Any]], sandbox: SandboxOptions, toolchains: dict[str, str]
 ) -> None:
     from judgebox.judging.selftest import self_test
-    from judgebox.sandbox.runner import Runner
 
-    with closing(Runner(isolation, limiter)) as runner:
+    with sandbox.runner() as runner:
         for row in rows:
             row["self_test"] = None
             if row["available"]:

@@ -2,11 +2,10 @@
 
 import os
 import sys
-from contextlib import closing
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
-from judgebox.cli import options
+from judgebox.cli.options import LimitOptions, SandboxOptions
 from judgebox.cli.parameters import Option, Rest
 from judgebox.errors import InputError
 
@@ -17,6 +16,8 @@ if TYPE_CHECKING:
 
 def run(
     command: Annotated[list[str], Rest("COMMAND...")],
+    limits: LimitOptions,
+    sandbox: SandboxOptions,
     dirs: Annotated[
         list[str] | None,
         Option("--dir", metavar="PATH[:rw]", help="Show a folder, read-only unless :rw."),
@@ -34,38 +35,18 @@ def run(
     report: Annotated[
         str | None, Option("--report", metavar="FILE.json", help="Write the result here.")
     ] = None,
-    cpu_time: options.CpuTime = None,
-    wall_time: options.WallTime = None,
-    memory: options.Memory = None,
-    output: options.Output = None,
-    disk: options.Disk = None,
-    processes: options.Processes = None,
-    cores: options.Cores = None,
-    isolation: options.Isolation = "auto",
-    limiter: options.Limiter = "auto",
-    toolchain: options.Toolchain = None,
 ) -> None:
     """Run a command under limits. Files that it names are visible to it, read-only."""
     from judgebox.api.command import make_job
     from judgebox.cli.pumps import passed_through
-    from judgebox.limits import Limits
-    from judgebox.sandbox.runner import Runner
 
     job = make_job(
         command,
-        limits=Limits(
-            cpu_time=cpu_time,
-            wall_time=wall_time,
-            memory=memory,
-            output=output,
-            disk=disk,
-            processes=processes,
-            cores=cores,
-        ),
+        limits=limits.limits(),
         dirs=dirs or (),
         env=dict(map(_variable, env or ())),
         collect=collect or (),
-        toolchains=options.parse_toolchains(toolchain),
+        toolchains=sandbox.toolchains(),
     )
     job = replace(job, cwd=_start_folder(cwd, job))
     if any(map(os.path.isfile, job.command)):
@@ -76,7 +57,7 @@ def run(
         _check_report(report)
     if collect:
         os.getcwd()  # A deleted folder fails here, and not after the run.
-    with passed_through() as (streams, stdin), closing(Runner(isolation, limiter)) as runner:
+    with passed_through() as (streams, stdin), sandbox.runner() as runner:
         result = runner.run(replace(job, streams=streams, stdin=stdin))
     if report:
         import json

@@ -16,6 +16,8 @@ from judgebox.host.cgroups import Cgroup, cgroup_of
 RUN_PREFIX = "judgebox-"
 LEAF = "judge/main"
 _CONTROLLERS = ("memory", "pids")
+_DELEGATED_FILES = ("cgroup.procs", "cgroup.threads", "cgroup.subtree_control")
+_HOST_PID_NAMESPACE = "pid:[4026531836]"  # PROC_PID_INIT_INO
 
 
 def v1_parents() -> dict[str, str]:
@@ -53,6 +55,42 @@ def v2_parent() -> str:
         raise HostError(f"cannot make cgroups below {own.path}: {error.strerror}") from None
 
 
+def delegate(uid: int, gid: int) -> None:
+    """As root, let a user make cgroups beside this container's processes. Raises `HostError`."""
+    own = cgroup_of("")
+    if own is None or "memory" not in own.read("cgroup.controllers").split():
+        v1 = "; this host keeps it on cgroup v1" if cgroup_of("memory") else ""
+        raise HostError(f"this process is in no cgroup v2 that has the memory controller{v1}")
+    if own.path.endswith(f"/{LEAF}"):
+        if os.stat(os.path.dirname(own.path)).st_uid != uid:
+            raise HostError(f"the cgroup {os.path.dirname(own.path)} belongs to another user")
+        return
+    if not _writable(own.path):
+        raise HostError(f"the cgroup {own.path} is read-only; see `judgebox doctor`")
+    if not _is_ours(own):
+        raise HostError(f"the cgroup {own.path} is not a container's own")
+    try:
+        hand_over(make_leaf(own), uid, gid)
+    except OSError as error:
+        raise HostError(f"cannot hand over a cgroup below {own.path}: {error.strerror}") from None
+
+
+def _is_ours(cgroup: Cgroup) -> bool:
+    """Tell whether a cgroup holds nothing but this process, or this container's processes.
+
+    Neither its path nor a cgroup namespace proves that: `unshare` gives any cgroup the path `/`.
+    """
+    if not cgroup.read("cgroup.type"):  # Only the machine's root cgroup has none.
+        return False
+    if kernel.has_systemd() and not _is_delegated(cgroup):
+        return False
+    members = set(cgroup.read("cgroup.procs").split())
+    if members == {str(os.getpid())}:
+        return True
+    in_container = os.readlink("/proc/self/ns/pid") != _HOST_PID_NAMESPACE
+    return in_container and "1" in members and "0" not in members  # 0 is one out of sight
+
+
 def make_leaf(cgroup: Cgroup) -> str:
     """Move a cgroup's processes to its leaf, enable controllers, and return the leaf's parent."""
     leaf = f"{cgroup.path}/{LEAF}"
@@ -72,9 +110,10 @@ def make_leaf(cgroup: Cgroup) -> str:
 
 def hand_over(parent: str, uid: int, gid: int) -> None:
     """Delegate what `make_leaf` returned. Its own limits stay out of the user's reach."""
-    for folder in (parent, f"{parent}/main"):
-        for name in ("", "cgroup.procs", "cgroup.threads", "cgroup.subtree_control"):
-            os.chown(f"{folder}/{name}", uid, gid)
+    os.chmod(f"{parent}/main", 0o755)  # Whatever the umask, the user must find its own cgroup.
+    for name in ("", *(kernel.read("/sys/kernel/cgroup/delegate").split() or _DELEGATED_FILES)):
+        with contextlib.suppress(FileNotFoundError):  # That of a controller which is off.
+            os.chown(f"{parent}/{name}", uid, gid)
 
 
 def enabled_controllers(parent: str) -> list[str]:

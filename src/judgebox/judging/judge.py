@@ -1,11 +1,12 @@
 """The one function that judges, for the library and the command line alike."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import fields, replace
 from functools import partial
+from typing import TypedDict
 
 from judgebox.blobs import Spool
-from judgebox.errors import HostError
+from judgebox.errors import HostError, InputError
 from judgebox.judging.compare import check_tolerance, first_difference
 from judgebox.judging.compile import CompileError, Program, compile_program
 from judgebox.judging.steps import Workshop
@@ -16,33 +17,42 @@ from judgebox.judging.verdicts import (
     overall_verdict,
     verdict_of,
 )
+from judgebox.languages import catalog
+from judgebox.languages.definition import Language
 from judgebox.languages.layout import lay_out
 from judgebox.languages.overrides import Overrides
 from judgebox.languages.source import Source
 from judgebox.languages.submission import StrPath, load_submission
 from judgebox.languages.toolchain import require
-from judgebox.limits import Limits, Quota
+from judgebox.limits import MAX_SECONDS, Limits, Quota
 from judgebox.problems import load_problem
-from judgebox.problems.problem import Case, Test
+from judgebox.problems.problem import Case, Problem, Test
 from judgebox.results import CaseResult, Judgement, Status, Verdict
 from judgebox.sandbox.cancel import Cancellation
 from judgebox.sandbox.runner import Runner
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Options:
-    """How to judge. `judgebox.judge` says what each option means."""
+class Options(TypedDict, total=False):
+    """How to judge: the keywords of every entry point. `judgebox.judge` says what each means."""
 
-    limits: Limits | None = None
-    language: str | None = None
-    entry: str | None = None
-    include: Iterable[StrPath] = ()
-    all: bool = False
-    tolerance: float | None = None
-    raw_input: bool = False
+    limits: Limits | None
+    language_limits: Mapping[str, Limits] | None
+    time_factors: bool
+    language: str | None
+    entry: str | None
+    include: Iterable[StrPath]
+    all: bool
+    tolerance: float | None
+    raw_input: bool
 
-    def __post_init__(self) -> None:
-        check_tolerance(self.tolerance)
+
+def check_options(options: Options) -> None:
+    """Raise `TypeError` for a keyword that is no option, and `InputError` for a bad value."""
+    if unknown := options.keys() - Options.__annotations__:
+        known = ", ".join(Options.__annotations__)
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}; the options are {known}")
+    check_tolerance(options.get("tolerance"))
+    Quota.of(options.get("limits"))
 
 
 class Observer:
@@ -74,13 +84,18 @@ def judge(
     and `Cancelled`. Any later fault of the host is the verdict JE.
     """
     observer = observer or Observer()
-    loaded = load_problem(problem, raw_input=options.raw_input)
-    quota = Quota.of(options.limits, loaded.limits)
+    check_options(options)
+    loaded = load_problem(problem, raw_input=options.get("raw_input", False))
     hidden = tuple(loaded.paths)
     submission = load_submission(
-        source, language=options.language, entry=options.entry, include=options.include, skip=hidden
+        source,
+        language=options.get("language"),
+        entry=options.get("entry"),
+        include=options.get("include", ()),
+        skip=hidden,
     )
     layout, language = lay_out(submission), submission.language
+    quota = quota_for(language, loaded, options)
     workshop = Workshop(
         runner=runner,
         language=language,
@@ -111,7 +126,7 @@ def judge(
     for test in loaded.tests:
         observer.testing(test.name)
         try:
-            result = _judge_test(workshop, program, test, quota, options.tolerance, spool)
+            result = _judge_test(workshop, program, test, quota, options.get("tolerance"), spool)
         except HostError as error:
             result = CaseResult(
                 name=test.name,
@@ -122,7 +137,7 @@ def judge(
             )
         results.append(result)
         observer.tested(result)
-        if result.verdict not in PASSING and not options.all:
+        if result.verdict not in PASSING and not options.get("all"):
             break
 
     failures = [result for result in results if result.verdict not in PASSING]
@@ -133,6 +148,43 @@ def judge(
         compile_output=program.compile_output,
         tests=results,
     )
+
+
+def quota_for(language: Language, problem: Problem, options: Options) -> Quota:
+    """Return the limits of each test. A time stated for the language is never multiplied."""
+    factor = language.time_factor if options.get("time_factors") else 1
+    return Quota.of(
+        _limits_of(language, options.get("language_limits"), "language_limits"),
+        _slowed(options.get("limits"), factor),
+        _limits_of(language, problem.language_limits, "the problem's limits"),
+        _slowed(problem.limits, factor),
+        _slowed(Limits(cpu_time=Quota.of().cpu_time), factor),
+    )
+
+
+def _slowed(limits: Limits | None, factor: float) -> Limits | None:
+    if limits is None or factor == 1:
+        return limits
+    cpu_time, wall_time = (
+        seconds and min(float(f"{seconds * factor:.12g}"), MAX_SECONDS)
+        for seconds in (limits.cpu_time, limits.wall_time)
+    )
+    return replace(limits, cpu_time=cpu_time, wall_time=wall_time)
+
+
+def _limits_of(language: Language, given: Mapping[str, Limits] | None, label: str) -> Limits | None:
+    """Pick a language's limits. Every name is checked, since a misspelt one changes verdicts."""
+    if given is None:
+        return None
+    if not isinstance(given, Mapping) or not all(isinstance(x, Limits) for x in given.values()):
+        raise InputError(f"{label} must be like {{'java': judgebox.Limits(cpu_time=3)}}")
+    try:
+        by_name = {catalog.named(name).name: limits for name, limits in given.items()}
+    except InputError as error:
+        raise InputError(f"in {label}, {error}") from None
+    if len(by_name) < len(given):
+        raise InputError(f"in {label}, one language has two of the names {list(given)}; keep one")
+    return by_name.get(language.name)
 
 
 def _judge_test(

@@ -31,11 +31,17 @@ def _document(name: str) -> dict[str, Any]:
 
 
 @cache
-def languages() -> "Mapping[str, Language]":
-    """Return every language by its own name."""
+def load(name: str) -> "Language":
+    """Return the language with this very name, and read no other."""
     from judgebox.languages.definition import parse_language
 
-    return {name: parse_language(name, _document(name)) for name in _texts()}
+    return parse_language(name, _document(name))
+
+
+@cache
+def languages() -> "Mapping[str, Language]":
+    """Return every language by its own name."""
+    return {name: load(name) for name in _texts()}
 
 
 def named(name: str) -> "Language":

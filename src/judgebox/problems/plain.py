@@ -1,12 +1,14 @@
 """A problem from a plain folder or zip of inputs and answers."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from judgebox.errors import InputError
 from judgebox.files.text import clean_text, printable
 from judgebox.files.tree import Entry, Tree, open_tree
+from judgebox.problems.limits_file import find_limits_file, read_limits
 from judgebox.problems.pairing import Pair, pair_files
 from judgebox.problems.problem import Problem, Test
 
@@ -18,15 +20,20 @@ def read_plain(path: Path, *, raw_input: bool) -> Problem:
     """Return the tests of a folder or a zip, in natural order."""
     tree = open_tree(path, follow_links=True)
     _refuse_package(tree)
+    limits_file = find_limits_file(tree)
+    data = {name: entry for name, entry in tree.files.items() if entry is not limits_file}
     tests = [
         Test(
             printable(pair.name),
             pair.input.chunks if raw_input else partial(_cleaned, pair.input),
             partial(_cleaned, _sole_answer(pair)) if pair.answers else None,
         )
-        for pair in pair_files(tree)
+        for pair in pair_files(replace(tree, files=data))
     ]
-    return Problem(tests, paths=_paths(tree))
+    if limits_file is None:
+        return Problem(tests, paths=_paths(tree))
+    limits, language_limits = read_limits(limits_file)
+    return Problem(tests, limits, language_limits, _paths(tree))
 
 
 def _refuse_package(tree: Tree) -> None:

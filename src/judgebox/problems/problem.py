@@ -1,6 +1,6 @@
 """A problem as every reader yields it, and the test case that a caller writes in Python."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from judgebox.errors import InputError
@@ -53,5 +53,7 @@ class Problem:
 
     tests: Sequence[Test]
     limits: Limits = field(default_factory=Limits)
+    language_limits: Mapping[str, Limits] = field(default_factory=dict)
+    """By a language's name or alias. Each limit stated here replaces that in `limits`."""
     paths: tuple[str, ...] = ()
     """The real, absolute paths that hold the tests, which a sandbox must hide."""

@@ -1,0 +1,40 @@
+"""`judgebox delegate`."""
+
+import os
+import signal
+import sys
+from typing import Annotated
+
+from judgebox.cli.parameters import Option, Rest
+from judgebox.errors import HostError, InputError
+
+
+def delegate(
+    command: Annotated[list[str], Rest("COMMAND...")],
+    user: Annotated[str, Option("--user", metavar="USER", help="A name, a uid or uid:gid.")],
+) -> None:
+    """A container's entrypoint: give a user cgroups, drop every privilege, and start a command."""
+    from judgebox.host import delegation
+    from judgebox.host.accounts import become, find_account
+
+    account = find_account(user)
+    if os.geteuid() == 0:
+        try:
+            delegation.delegate(account.uid, account.gid)
+        except HostError as error:
+            print(f"judgebox: going on without delegating a cgroup: {error}", file=sys.stderr)
+        become(account)
+    elif os.geteuid() != account.uid:
+        raise InputError(
+            f"only root can become the user {account.name}, and this is uid {os.geteuid()}; "
+            "start the container as root, or as that user"
+        )
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, which is inherited.
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        os.execvp(command[0], command)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"cannot start {command[0]!r}: {getattr(error, 'strerror', error)}; "
+            f"name a program that the user {account.name} may run"
+        ) from None
