@@ -16,6 +16,9 @@ from judgebox.units import MiB
 SHARD_SIZE = 64 * MiB
 SHARD_ENTRIES = 512
 
+PUBLIC_FOLDER = Path("/var/cache/judgebox")
+"""For what root's runs must read, where their user cannot reach into root's own cache."""
+
 _FORMAT = 1
 _DIGEST_SIZE = hashlib.sha256().digest_size
 
@@ -35,14 +38,22 @@ def cache_folder(part: str = "compiled") -> Path:
 
 def open_folder(part: str) -> Path:
     """Return a part of the cache, made if need be. Raises `OSError` unless it is ours alone."""
-    folder = cache_folder(part)
-    for private in (folder.parent, folder):
-        private.mkdir(mode=0o700, parents=True, exist_ok=True)
-        status = private.stat()
+    return _own(cache_folder(part), 0o700)
+
+
+def open_public_folder(part: str) -> Path:
+    """Return a folder that all can read. Raises `OSError` unless we alone can write to it."""
+    return _own(PUBLIC_FOLDER / part, 0o755)
+
+
+def _own(folder: Path, mode: int) -> Path:
+    for each in (folder.parent, folder):
+        each.mkdir(mode=mode, parents=True, exist_ok=True)
+        status = each.stat()
         if status.st_uid != os.geteuid():
-            raise PermissionError(f"{private} belongs to another user")
-        if status.st_mode & 0o077:
-            private.chmod(0o700)
+            raise PermissionError(f"{each} belongs to another user")
+        if status.st_mode & 0o777 != mode:
+            each.chmod(mode)
     return folder
 
 

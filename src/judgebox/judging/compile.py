@@ -53,6 +53,8 @@ def compile_program(workshop: Workshop, layout: Layout) -> Program | CompileErro
         entry = main_class(compiled.artifacts, layout)
         if entry is None:
             return CompileError("no class has a main method", compiled.output)
+    if workshop.language.compile.artifacts and not compiled.artifacts:
+        return CompileError("it compiles, but not to a program", compiled.output)
     return Program(layout.files | compiled.artifacts, _values(layout, entry), compiled.output)
 
 
@@ -64,7 +66,8 @@ def _compile(workshop: Workshop, layout: Layout) -> cache.Compiled | Run:
         return compiled
     prepared = _prepared(workshop, layout)
     run = _run_compiler(workshop, layout, prepared)
-    if prepared and run.status not in (Status.OK, Status.CPU_LIMIT, Status.WALL_LIMIT):
+    retry = prepared and workshop.language.prepare and workshop.language.prepare.retry
+    if retry and run.status not in (Status.OK, Status.CPU_LIMIT, Status.WALL_LIMIT):
         run = _run_compiler(workshop, layout, None)  # The short cut may be what failed.
     if run.status != Status.OK:
         return run
@@ -90,7 +93,9 @@ def _run_compiler(workshop: Workshop, layout: Layout, prepared: str | None) -> R
 
 
 def _values(layout: Layout, entry: str | None) -> Values:
+    libraries = [name for name in layout.files if name.startswith(f"{BUILD_FOLDER}/libraries/")]
     return {
+        "library_path": [":".join([BUILD_FOLDER, *libraries])],
         "sources": [_as_operand(name) for name in layout.sources],
         "entry": [_as_operand(entry)] if entry else [],
     }

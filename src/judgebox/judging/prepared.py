@@ -4,19 +4,24 @@ It is built in the sandbox from the language's own files, never from a submissio
 see it read-only. It is only ever a short cut: without it, compiling gives the same program.
 """
 
+import contextlib
 import fcntl
 import os
 import shutil
+import time
 from collections.abc import Mapping
 from pathlib import Path
+from typing import IO
 
 from judgebox.errors import HostError
-from judgebox.judging.cache import key_of, open_folder
-from judgebox.judging.steps import Workshop, quota_of
+from judgebox.judging.cache import cache_folder, key_of, open_folder, open_public_folder
+from judgebox.judging.steps import Workshop, own_files, quota_of
 from judgebox.languages.definition import Prepare
 from judgebox.results import Status
 
-MAX_PREPARED = 6
+MAX_PREPARED = 12
+
+_LONGEST_WAIT = 120
 
 _given_up: set[Path] = set()
 
@@ -25,17 +30,40 @@ def prepared_folder(workshop: Workshop, step: Prepare) -> str | None:
     """Return the folder that `step` makes, or None while it cannot be had."""
     key = key_of(workshop.identity())[:32]
     try:
-        root = open_folder("prepared")
+        root = _root(workshop)
         if found := _find(root, key):
             return found
         if root / key in _given_up:
             return None
-        with (root / ".lock").open("w") as lock:
-            # Whoever finds another at work compiles the slow way rather than wait.
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        # Private, since whoever can open it can hold it.
+        with open(os.open(root / ".lock", os.O_WRONLY | os.O_CREAT, 0o600), "w") as lock:
+            _take(lock, workshop, step)
             return _find(root, key) or _build(workshop, step, root, key)
     except (OSError, HostError):
         return None
+
+
+def _root(workshop: Workshop) -> Path:
+    with contextlib.suppress(OSError):
+        if workshop.runner.reaches(str(root := open_folder("prepared"))):
+            return root
+    if os.geteuid() == 0 and not workshop.runner.reaches(str(cache_folder("prepared"))):
+        root = open_public_folder("prepared")
+        if workshop.runner.reaches(str(root)):
+            return root
+    raise PermissionError("runs can reach no cache")
+
+
+def _take(lock: IO[str], workshop: Workshop, step: Prepare) -> None:
+    """Whoever finds another at work compiles the slow way, unless waiting is the quicker."""
+    deadline = time.monotonic() + (_LONGEST_WAIT if step.wait else 0)
+    while time.monotonic() < deadline:
+        with contextlib.suppress(BlockingIOError):
+            return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if workshop.cancel:
+            workshop.cancel.check()
+        time.sleep(0.05)
+    return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
 
 
 def _find(root: Path, key: str) -> str | None:
@@ -48,20 +76,20 @@ def _find(root: Path, key: str) -> str | None:
 
 def _stamp(folder: Path) -> str:
     """Return a fingerprint of the files. It is part of the folder's name, so damage shows."""
-    files = [(path.relative_to(folder), path.stat()) for path in sorted(folder.rglob("*"))]
-    return key_of([(str(name), status.st_size, status.st_mtime_ns) for name, status in files])[:16]
+    paths = sorted(f"{parent}/{name}" for parent, _, names in os.walk(folder) for name in names)
+    files = [(path.removeprefix(str(folder)), os.stat(path)) for path in paths]
+    return key_of([(name, status.st_size, status.st_mtime_ns) for name, status in files])[:16]
 
 
 def _build(workshop: Workshop, step: Prepare, root: Path, key: str) -> str | None:
-    files = {name: text.encode() for name, text in step.files.items()}
-    run = workshop.run(step, quota_of(step), files, {})
+    run = workshop.run(step, quota_of(step), {}, {})
     _given_up.add(root / key)
-    if run.status != Status.OK:
+    if run.status != Status.OK or not run.files:
         return None
     _make_room(root, key)
     draft = root / "draft"
     try:
-        _write(draft, {**files, **run.files})
+        _write(draft, {**own_files(step), **run.files})
         folder = draft.rename(root / f"{key}-{_stamp(draft)}")
     finally:
         shutil.rmtree(draft, ignore_errors=True)

@@ -39,7 +39,7 @@ class Workshop:
         visible: tuple[str, ...] = (),
     ) -> Run:
         """Run a step. A runtime that dies for want of memory gets the status `memory_limit`."""
-        sizes = {name: [str(size.mebibytes(quota.memory))] for name, size in step.sizes.items()}
+        sizes = {name: [size.text(quota.memory)] for name, size in step.sizes.items()}
         values = {**self.toolchain.values, **sizes, **values}
         job = Job(
             command=expand(step.command, values),
@@ -48,7 +48,7 @@ class Workshop:
                 toolchain=self.toolchain.paths + visible,
                 hidden=(*self.hidden, str(cache_folder())),
             ),
-            files=files,
+            files={**files, **own_files(step)} if isinstance(step, Build) else files,
             stdin=b"" if stdin is None else stdin,
             env={**self.toolchain.env, **expand_env(step.env, values)},
             collect=step.artifacts if isinstance(step, Build) else (),
@@ -66,6 +66,11 @@ class Workshop:
             self.runner.isolation == "none",
             [path for path in self.hidden if self.toolchain.shows(path)],
         ]
+
+
+def own_files(build: Build) -> dict[str, bytes]:
+    """Return the files that the language itself gives to a build."""
+    return {name: text.encode() for name, text in build.files.items()}
 
 
 def quota_of(build: Build) -> Quota:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from judgebox.errors import InputError
-from judgebox.units import MiB, parse_size
+from judgebox.units import KiB, MiB, parse_size
 
 Words = Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
 Values = Mapping[str, Sequence[str]]
@@ -29,6 +29,10 @@ class Discovery(_Table, frozen=True):
     tools: dict[str, Words]
     paths: tuple[str, ...] = ()
     env: dict[str, str] = {}
+    homes: tuple[str, ...] = ()
+    subfolders: tuple[str, ...] = ()
+    manifest: str | None = None
+    runs_on: str | None = None
 
 
 class Size(_Table, frozen=True):
@@ -38,11 +42,18 @@ class Size(_Table, frozen=True):
     less: str | None = None
     least: str = "1MiB"
     most: str = "64TiB"
+    unit: Literal["MiB", "KiB", "B"] = "MiB"
+    hexadecimal: bool = False
 
     def mebibytes(self, memory: int) -> int:
         """Return the size for a memory limit."""
         size = int(memory * self.share) - (parse_size(self.less, "less") if self.less else 0)
         return min(max(size, parse_size(self.least, "least")), parse_size(self.most, "most")) // MiB
+
+    def text(self, memory: int) -> str:
+        """Return the size for a memory limit as its placeholder spells it."""
+        count = self.mebibytes(memory) * {"MiB": 1, "KiB": KiB, "B": MiB}[self.unit]
+        return hex(count) if self.hexadecimal else str(count)
 
 
 class OutOfMemory(_Table, frozen=True):
@@ -66,6 +77,7 @@ class Step(_Table, frozen=True):
 class Build(Step, frozen=True):
     """A step that makes files, under limits of its own."""
 
+    files: dict[str, str] = {}
     artifacts: tuple[str, ...] = ()
     cpu_time: float | str = 30
     memory: str = "1GiB"
@@ -75,15 +87,19 @@ class Build(Step, frozen=True):
 class Prepare(Build, frozen=True):
     """A build from trusted files, done once per toolchain, that makes compiling faster."""
 
-    files: dict[str, str] = {}
     when: str = ""
     arguments: tuple[str, ...] = ()
+    wait: bool = False
+    retry: bool = True
 
 
 class Sources(_Table, frozen=True):
     """How a submission's files are named and read, and how its entry is found."""
 
     entry: Literal["file", "linked", "class"] = "file"
+    extensions: tuple[str, ...] = ()
+    shebang: str | None = None
+    auxiliary: bool = False
     headers: tuple[str, ...] = ()
     libraries: tuple[str, ...] = ()
     not_code: str | None = None
@@ -92,6 +108,7 @@ class Sources(_Table, frozen=True):
     includes: str | None = None
     utf8: bool = False
     own_encoding: str | None = None
+    bom: bool = False
 
 
 class Language(_Table, frozen=True, kw_only=True):
@@ -110,6 +127,10 @@ class Language(_Table, frozen=True, kw_only=True):
     prepare: Prepare | None = None
     compile: Build
     run: Step
+
+    def source_extensions(self) -> tuple[str, ...]:
+        """Return every extension that its sources may have, the toolchain's favourite first."""
+        return tuple(dict.fromkeys((*self.sources.extensions, *self.extensions)))
 
     def address_grace_bytes(self) -> int | None:
         """Return the address space that a run needs beyond its memory, or None if unbounded."""

@@ -1,5 +1,6 @@
 """Placing a submission's files where its toolchain expects them, and choosing its entry."""
 
+import codecs
 import os
 import re
 from collections.abc import Callable, Sequence
@@ -49,7 +50,7 @@ def lay_out(submission: Submission) -> Layout:
     if not own:
         raise InputError(
             f"{submission.label} has no {language.title} source of its own "
-            f"({', '.join(language.extensions)}); check --language and --include"
+            f"({', '.join(language.source_extensions())}); check --language and --include"
         )
 
     entry = _named_entry(submission, list(sources))
@@ -63,6 +64,8 @@ def lay_out(submission: Submission) -> Layout:
         for name in own:
             if name in included and name in sources and name != entry and len(sources) > 1:
                 files[name] = sources.pop(name)
+        starts = (name for name, data in sources.items() if _has_main(data, rules))
+        entry = entry or next(starts, None)
     elif rules.entry == "file":
         drivers = [n for n in sources if n not in own and "/" not in n and _is_called_main(n)]
         entry = entry or _choose(own + drivers, sources, rules)
@@ -100,9 +103,10 @@ def _clean(name: str, data: bytes, rules: Sources) -> bytes:
     if not rules.utf8 or (rules.own_encoding and re.match(rules.own_encoding.encode(), data)):
         return data
     try:
-        return data.decode().encode()
+        text = data.decode()
     except UnicodeDecodeError:
-        return data.decode("cp1252", "replace").encode()
+        text = data.decode("cp1252", "replace")
+    return (codecs.BOM_UTF8 if rules.bom else b"") + text.encode()
 
 
 def _outline(data: bytes, rules: Sources) -> str:
@@ -178,7 +182,8 @@ def _places(
     owners: dict[str, str] = {}
     for name in sorted(sources, key=lambda name: name != entry):
         # A lone file is called main, so that a queue.py can still import the standard queue.
-        place = _place(PurePosixPath("main" if alone else name), sources[name], language)
+        path = PurePosixPath(f"main{PurePosixPath(name).suffix}" if alone else name)
+        place = _place(path, sources[name], language)
         if place not in owners:
             owners[place] = name
         elif owners[place] != entry:
@@ -193,7 +198,7 @@ def _place(path: PurePosixPath, data: bytes, language: Language) -> str:
     rules, stem = language.sources, path.stem
     if rules.file_name and (declared := re.search(rules.file_name, _outline(data, rules))):
         stem = declared[1]
-    exact = path.suffix in language.extensions
+    known = rules.extensions or language.extensions
     # gcc hands the bare name on to its passes, so "./" would not keep @x from being an option.
-    name = re.sub(r"^[-@]", r"_\g<0>", stem) + (path.suffix if exact else language.extensions[0])
+    name = re.sub(r"^[-@]", r"_\g<0>", stem) + (path.suffix if path.suffix in known else known[0])
     return str(path.parent / name)

@@ -1,6 +1,7 @@
 """Reading a submission, be it text, a file, a folder or a zip, and telling its language."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -35,7 +36,7 @@ class Submission:
     def is_source(self, name: str) -> bool:
         """Tell whether a file is for the compiler."""
         given_alone = self.single and name in self.files
-        return given_alone or has_extension(name, self.language.extensions)
+        return given_alone or has_extension(name, self.language.source_extensions())
 
 
 def has_extension(name: str, extensions: Sequence[str]) -> bool:
@@ -63,18 +64,25 @@ def load_submission(
     if isinstance(source, Source):
         chosen = catalog.named(source.language if language is None else language)
         label, single = "the source", True
-        files = {f"main{chosen.extensions[0]}": _encode(source.text)}
+        files = {f"main{chosen.source_extensions()[0]}": _encode(source.text)}
     else:
         path = _path(source, "the source")
         label, single = printable(str(path)), not is_tree(path)
-        entries = {path.name: file_entry(path)} if single else open_tree(path).files
-        chosen = _detect(label, entries, entry) if language is None else catalog.named(language)
-        files = _read(label, entries if single else _without(skip, path, entries, chosen))
+        given = None if language is None else catalog.named(language)
+        if single:
+            files = _read(label, {path.name: file_entry(path)})
+            chosen = given or _by_shebang(files) or _detect(label, files, entry)
+        else:
+            entries = open_tree(path).files
+            chosen = given or _detect(label, entries, entry)
+            files = _read(label, _without(skip, path, entries, chosen))
+            code = {n: data for n, data in files.items() if has_extension(n, chosen.extensions)}
+            chosen = given or _by_shebang(code) or chosen
     included: dict[str, Entry] = {}
     for each in include:
         included |= _starter_files(_path(each, "each item of include"), chosen, skip)
     if isinstance(source, Source) and files.keys() & included.keys():
-        files = {f"solution{chosen.extensions[0]}": _encode(source.text)}
+        files = {f"solution{chosen.source_extensions()[0]}": _encode(source.text)}
     return Submission(
         label=label,
         language=chosen,
@@ -107,7 +115,7 @@ def _starter_files(path: Path, language: Language, skip: Sequence[str]) -> Mappi
 def _without(
     skip: Sequence[str], root: Path, entries: Mapping[str, Entry], language: Language
 ) -> dict[str, Entry]:
-    code = (*language.extensions, *language.sources.headers, *language.sources.libraries)
+    code = (*language.source_extensions(), *language.sources.headers, *language.sources.libraries)
     return {
         name: entry
         for name, entry in entries.items()
@@ -126,12 +134,31 @@ def _read(label: str, entries: Mapping[str, Entry]) -> dict[str, bytes]:
     return {name: entry.read() for name, entry in entries.items()}
 
 
+def _by_shebang(files: Mapping[str, bytes]) -> Language | None:
+    """Return the language that every `#!` line names, unless an extension rules it out."""
+    lines = {
+        name: line[0].decode(errors="replace")
+        for name, data in files.items()
+        if (line := re.match(rb"(?:\xef\xbb\xbf)?#![^\r\n]{1,250}", data))
+    }
+    for language in catalog.languages().values() if lines else ():
+        if (pattern := language.sources.shebang) and all(
+            re.search(pattern, line)
+            and (has_extension(name, language.source_extensions()) or not catalog.of_file(name))
+            for name, line in lines.items()
+        ):
+            return language
+    return None
+
+
 def _detect(label: str, names: Iterable[str], entry: str | None) -> Language:
     found = {language.name: language for name in names if (language := catalog.of_file(name))}
-    if len(found) == 1:
-        return next(iter(found.values()))
     if entry and (language := catalog.of_file(entry)) and language.name in found:
         return language
+    found = {name: each for name, each in found.items() if not each.sources.auxiliary} or found
+    for language in found.values():
+        if all(other.extensions[0] in language.source_extensions() for other in found.values()):
+            return language
     if found:
         raise InputError(
             f"{label} holds sources in {' and '.join(sorted(found))}; "

@@ -18,7 +18,9 @@ from pathlib import PurePath
 
 from judgebox.errors import HostError
 from judgebox.files.text import printable
+from judgebox.languages import catalog
 from judgebox.languages.definition import Language, Values, expand, expand_env
+from judgebox.languages.search import programs, search_path
 
 _PROBE_SECONDS = 120
 _SYSTEM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib64")
@@ -61,14 +63,14 @@ _located: dict[tuple[str | None, ...], Toolchain] = {}
 
 
 def locate(language: Language, override: str | None = None, prefer: str = "") -> Toolchain:
-    """Return the toolchain at `override`, else on PATH, where `prefer` is the first name tried.
+    """Return the toolchain at `override`, else the first found. `prefer` is the first name tried.
 
     The answer is remembered for as long as the process lives. Raises `HostError` for none.
     """
-    key = (language.name, override, prefer, os.environ.get("PATH"))
+    key = (language.name, override, prefer, os.environ.get("PATH"), os.environ.get("CONDA_PREFIX"))
     known = _located.get(key)
     if known is None or not all(map(os.path.exists, known.tools.values())):
-        known = _located[key] = _probe(language, _find_program(language, override, prefer))
+        known = _located[key] = _first_that_answers(language, override, prefer)
     return known
 
 
@@ -89,33 +91,57 @@ def _missing(language: Language, reason: str) -> HostError:
     )
 
 
-def _search_path() -> str:
-    """Return PATH without relative entries, which would find programs among submissions."""
-    return os.pathsep.join(filter(os.path.isabs, os.get_exec_path()))
+def _first_that_answers(language: Language, override: str | None, prefer: str) -> Toolchain:
+    """Pass over what is broken, such as a version manager's shim with no version selected."""
+    faults = []
+    for program in programs(language.toolchain, override, prefer):
+        try:
+            return _probe(language, program)
+        except HostError as fault:
+            faults.append(fault)
+    place = f"in {override}" if override else "on PATH"
+    name = prefer if prefer in language.toolchain.programs else language.toolchain.programs[0]
+    raise faults[0] if faults else _missing(language, f"{name} is not {place}")
 
 
-def _find_program(language: Language, override: str | None, prefer: str) -> str:
-    names = sorted(language.toolchain.programs, key=lambda name: name != prefer)
-    if override and not os.path.isdir(override):
-        folder, name = os.path.split(override)
-        if name in names or name not in language.toolchain.tools:
-            return override
-        override = folder
-    folders = [os.path.join(override, "bin"), override] if override else _search_path().split(":")
-    for name in names:
-        for folder in filter(None, folders):
-            if program := shutil.which(os.path.join(folder, name)):
-                return program
-    raise _missing(language, f"{names[0]} is not {f'in {override}' if override else 'on PATH'}")
+def _platform(language: Language, program: str) -> Toolchain | None:
+    """Return the toolchain that this one runs on: that installed beside it, else the usual one."""
+    if not language.toolchain.runs_on:
+        return None
+    platform = catalog.named(language.toolchain.runs_on)
+    if platform.toolchain.runs_on:
+        raise _missing(language, f"it runs on {platform.name}, which runs on another in turn")
+    with contextlib.suppress(HostError):
+        return locate(platform, os.path.dirname(program))
+    try:
+        return locate(platform)
+    except HostError as error:
+        raise HostError(f"no {language.title} toolchain: it finds {error}") from None
+
+
+def _facts(language: Language, program: str) -> dict[str, list[str]]:
+    def read(text: str) -> dict[str, list[str]]:
+        return {"program": [program]} | {
+            fact: list(dict.fromkeys(re.findall(pattern, text, re.MULTILINE)))
+            for fact, pattern in language.toolchain.facts.items()
+        }
+
+    answer = _ask(language, program)
+    if manifest := language.toolchain.manifest:
+        answer = "\n".join([answer, *map(_manifest, expand([manifest], read(answer)))])
+    return read(answer)
+
+
+def _manifest(jar: str) -> str:
+    import zipfile
+
+    with contextlib.suppress(OSError, KeyError, zipfile.BadZipFile), zipfile.ZipFile(jar) as file:
+        return file.read("META-INF/MANIFEST.MF").decode(errors="replace")
+    return ""
 
 
 def _probe(language: Language, program: str) -> Toolchain:
-    discovery = language.toolchain
-    answer = _ask(language, expand(discovery.probe, {"program": [program]}))
-    values = {"program": [program]} | {
-        fact: list(dict.fromkeys(re.findall(pattern, answer, re.MULTILINE)))
-        for fact, pattern in discovery.facts.items()
-    }
+    discovery, values = language.toolchain, _facts(language, program)
     if not values.get("version"):
         raise _missing(language, f"{program} does not answer as one does")
     tools = {}
@@ -124,11 +150,15 @@ def _probe(language: Language, program: str) -> Toolchain:
         if path := next(usable, None):
             tools[tool] = path
     env = expand_env(discovery.env, values)
+    literal = {fact: list(map(glob.escape, found)) for fact, found in values.items()}
+    paths = [path for pattern in expand(discovery.paths, literal) for path in glob.glob(pattern)]
+    if platform := _platform(language, program):
+        tools |= {name: path for name, path in platform.tools.items() if name not in tools}
+        values = {name: list(found) for name, found in platform.values.items()} | values
+        env, paths = {**platform.env, **env}, [*paths, *platform.paths]
     folders = dict.fromkeys(os.path.dirname(path) for path in tools.values())
     if own := [folder for folder in folders if folder not in _SYSTEM_PATH]:
         env["PATH"] = os.pathsep.join([*own, *_SYSTEM_PATH])
-    literal = {fact: list(map(glob.escape, found)) for fact, found in values.items()}
-    paths = [path for pattern in expand(discovery.paths, literal) for path in glob.glob(pattern)]
     return Toolchain(
         version=values["version"][0],
         tools=tools,
@@ -138,27 +168,36 @@ def _probe(language: Language, program: str) -> Toolchain:
     )
 
 
-def _ask(language: Language, command: list[str]) -> str:
+def _ask(language: Language, program: str) -> str:
     """Run a probe where neither the current folder nor the environment can slip code into it."""
     env = {name: value for name, value in os.environ.items() if not _LOADS_CODE.fullmatch(name)}
+    path = os.pathsep.join([*search_path(), *_SYSTEM_PATH])
+    for prefix in _conda_prefixes(program):  # Its scripts count on having been activated.
+        env["CONDA_PREFIX"] = str(prefix)
     try:
         probe = subprocess.run(
-            command,
+            expand(language.toolchain.probe, {"program": [program]}),
             cwd="/",
-            env=env | {"PATH": _search_path(), "LC_ALL": "C.UTF-8", "LANGUAGE": "C"},
+            env=env | {"PATH": path, "LC_ALL": "C.UTF-8", "LANGUAGE": "C"},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             timeout=_PROBE_SECONDS,
         )
     except OSError as error:
-        raise _missing(language, f"{command[0]} does not start ({error.strerror})") from None
+        raise _missing(language, f"{program} does not start ({error.strerror})") from None
     except subprocess.TimeoutExpired:
-        raise _missing(language, f"{command[0]} was silent for {_PROBE_SECONDS} s") from None
+        raise _missing(language, f"{program} was silent for {_PROBE_SECONDS} s") from None
     if probe.returncode:
         said = printable(probe.stdout.strip().partition(b"\n")[0][:200])
-        raise _missing(language, f"{command[0]} fails ({said or f'status {probe.returncode}'})")
+        raise _missing(language, f"{program} fails ({said or f'status {probe.returncode}'})")
     return os.fsdecode(probe.stdout)
+
+
+def _conda_prefixes(program: str) -> list[PurePath]:
+    """Return the conda environments that hold a program, the innermost last."""
+    parents = reversed(PurePath(os.path.realpath(program)).parents[:-1])
+    return [prefix for prefix in parents if os.path.exists(prefix / "conda-meta/history")]
 
 
 def _conda_paths(tools: Iterable[str]) -> list[str]:
@@ -166,8 +205,7 @@ def _conda_paths(tools: Iterable[str]) -> list[str]:
     return [
         str(prefix / folder)
         for tool in tools
-        for prefix in PurePath(os.path.realpath(tool)).parents
-        if os.path.exists(prefix / "conda-meta/history") and prefix.parent != prefix
+        for prefix in _conda_prefixes(tool)
         for folder in _CONDA_FOLDERS
         if os.path.isdir(prefix / folder)
     ]
