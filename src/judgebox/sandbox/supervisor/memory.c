@@ -90,8 +90,29 @@ static int64_t confirm(Gauge *gauge, const Usage *usages, size_t count, int64_t 
     return exact;
 }
 
+/* Most samples are of one process that has not grown, and a file that is kept open shows that. */
+static bool is_unchanged(Gauge *gauge, const Tree *tree, int64_t files) {
+    pid_t process = tree->count ? tree->threads[0].process : 0;
+    if (!process || tree->threads[tree->count - 1].process != process)
+        return false;
+    if (process != gauge->only_process) {
+        char name[32];
+        snprintf(name, sizeof name, "%d/statm", gauge->only_process = process);
+        close_fd(&gauge->statm);
+        gauge->statm = openat(proc, name, O_RDONLY | O_CLOEXEC);
+    }
+    char state[sizeof gauge->state];
+    const char *pages = read_text(gauge->statm);
+    snprintf(state, sizeof state, "%lld %.100s", (long long)files, pages);
+    bool same = atoll(pages) && !strcmp(state, gauge->state); /* 0: its first thread has ended */
+    strcpy(gauge->state, state);
+    return same;
+}
+
 /* `files` is what the run has written to its memory-backed folders. */
 void gauge_sample(Gauge *gauge, const Tree *tree, int64_t files) {
+    if (is_unchanged(gauge, tree, files))
+        return;
     Usage *usages = NULL;
     size_t count = 0;
     int64_t bound = files, largest = 0, shared = 0;

@@ -208,6 +208,9 @@ typedef struct {
     int64_t cache;        /* the most page cache that a cgroup was charged for */
     int64_t next_confirm; /* when a costly exact reading is next affordable */
     int64_t confirmed;    /* the quick sum at the last such reading */
+    pid_t only_process;
+    int statm;
+    char state[128]; /* at the last sample */
 } Gauge;
 
 void gauge_sample(Gauge *gauge, const Tree *tree, int64_t files);

@@ -262,7 +262,9 @@ bool watch(Run *run, const Message *start, const int lifelines[LIFELINES], Messa
         .out = {.source = &run->out, .sink = fd_named(start, "stdout"), .room = room},
         .err = {.source = &run->err, .sink = fd_named(start, "stderr"), .room = room},
         .tree = {.root = run->init},
-        .memory = {.limit = number(&run->plan, "polled_memory"), .user = number(&run->plan, "uid")},
+        .memory = {.limit = number(&run->plan, "polled_memory"),
+                   .user = number(&run->plan, "uid"),
+                   .statm = -1},
         .disk = disk_at_start(&run->plan),
         .report = &from_init,
     };
@@ -278,6 +280,7 @@ bool watch(Run *run, const Message *start, const int lifelines[LIFELINES], Messa
         alive = wait_for_event(&w, lifelines);
     if (alive)
         report(&w, result);
+    close_fd(&w.memory.statm);
     free(w.tree.threads);
     free(w.processes.accounts);
     free(w.threads.accounts);
