@@ -14,6 +14,9 @@ import pytest
 
 import judgebox
 from judgebox import Case, JudgeboxError, Limits, Source
+from judgebox.cli.options import JudgingOptions
+from judgebox.judging.judge import Options
+from tests.conftest import CGROUP_LIMITER
 
 DOUBLE = Source("print(2 * int(input()))", "python")
 CASES = [Case(input="21\n", answer="42\n")]
@@ -180,3 +183,35 @@ def test_cancelling_kills_the_run(sandbox, twin):
         assert (await sandbox.judge_async(DOUBLE, CASES)).verdict == "AC"
 
     asyncio.run(main())
+
+
+@pytest.mark.parametrize("limiter", [CGROUP_LIMITER, "poll"])
+def test_the_address_space_is_capped_under_poll_alone(sandbox_of, limiter):
+    sandbox = sandbox_of("namespaces", limiter, "user", cap_address_space=True)
+    text = "import resource; print(resource.getrlimit(resource.RLIMIT_AS)[0] >> 20)"
+    limits, polls = Limits(memory="64MiB"), limiter == "poll"
+    judged = sandbox.judge(Source(text, "python"), [Case()], limits=limits).tests[0]
+    for run in (judged, sandbox.run(["python3", "-c", text], limits=limits)):
+        assert int(run.stdout) == (64 + 128 if polls else -1)
+    run = sandbox.run(["sh", "-c", "ulimit -v"], limits=limits)
+    assert run.stdout == (b"131072\n" if polls else b"unlimited\n")
+
+
+def test_the_modules_functions_follow_the_environment():
+    text = """import judgebox, os
+os.environ.update(JUDGEBOX_LIMITER="poll", JUDGEBOX_CAP_ADDRESS_SPACE="yes")
+print(int(judgebox.run(["sh", "-c", "ulimit -v"]).stdout) >> 10)"""
+    assert in_new_interpreter(text) == f"{512 + 64}\n"
+
+
+def test_a_misspelt_option_is_refused(sandbox):
+    with pytest.raises(TypeError, match="'tolerence'"):
+        sandbox.judge(DOUBLE, CASES, tolerence=0.1)
+
+
+def test_every_judging_option_is_a_flag_and_is_explained():
+    assert {"limits", *JudgingOptions.__annotations__} == set(Options.__annotations__)
+    assert all(
+        f" {name}  " in f" {judgebox.judge.__doc__}".replace("\n", " ")
+        for name in Options.__annotations__
+    )

@@ -192,3 +192,21 @@ def test_a_closed_pipe_is_not_blamed_on_the_program():
     done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_limits_come_from_the_line_the_folder_and_the_factor(cli, source, tmp_path):
+    (tmp_path / "1.in").write_text("")
+    (tmp_path / "limits.toml").write_text('cpu_time = 2\n[python]\nmemory = "1GiB"\ndisk = "1MiB"')
+    flags = ["--language-limit", "py:disk=2MiB, processes=9", "--language-limit=python:output=1K"]
+    done = cli("judge", source("pass"), tmp_path, "--json", "--time-factors", *flags)
+    limits = json.loads(done.stdout)["limits"]
+    assert list(limits.values()) == [10, 21, 1 << 30, 1024, 2 << 20, 9, None]
+
+
+@pytest.mark.parametrize(
+    ("value", "words"),
+    [("java", "as in java:"), ("java:time=3", "cpu-time"), ("jaav:cpu-time=3", "no language")],
+)
+def test_a_bad_language_limit_gets_one_line(cli, value, words):
+    done = cli("judge", EXAMPLE / "solution.py", TESTS, "--language-limit", value)
+    assert (done.returncode, words in done.stderr, done.stderr.count("\n")) == (2, True, 1)

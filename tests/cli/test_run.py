@@ -1,6 +1,5 @@
 """`judgebox run` and `judgebox doctor`."""
 
-import functools
 import json
 import os
 import shlex
@@ -10,8 +9,7 @@ import sys
 
 import pytest
 
-from judgebox.cli import parameters
-from judgebox.cli.app import build
+from judgebox.cli import app, parameters
 from judgebox.cli.run import run
 from judgebox.languages import catalog
 from judgebox.sandbox.collect import is_collected
@@ -126,6 +124,8 @@ def test_wildcards_collect_no_dot_files(cli, tmp_path):
         ("true", True),
         ("-t 1 -t 2 --memory=1GiB --cores 02 --env A=1 --env=B=2 ls -t 3 -- a", True),
         ("--limiter cgroup1 --cwd -- --report= -- --help", True),
+        ("--cap-address-space true", True),
+        ("--cap-address-space=1 true", False),
         ("-t1 true", False),
         ("--cores x true", False),
         ("--help", False),
@@ -139,15 +139,15 @@ def test_a_plain_line_is_read_as_typer_reads_it(monkeypatch, line, plain):
     arguments = parameters.parse(run, line.split())
     assert (arguments is not None) == plain
     if plain:
-        app = build({"run": functools.wraps(run)(lambda **given: given)})
-        typers = app(["run", *line.split()], standalone_mode=False)
-        assert {name: value for name, value in typers.items() if value not in (None, "auto")} == (
-            arguments
-        )
+        monkeypatch.setattr(app, "call", lambda command, given: given)
+        typers = app.build({"run": run})(["run", *line.split()], standalone_mode=False)
+        defaults = {each.name: each.default for each in parameters.flattened(run)}
+        assert typers == defaults | arguments
 
 
 def test_help_and_usage_errors_come_from_the_same_options(cli):
-    assert "--wall-time" in cli("run", "-h").stdout
+    text = cli("run", "-h").stdout
+    assert all(word in text for word in ("--wall-time", "Limits", "bwrap", "landlock"))
     done = cli("run", "--wall", "1", "true")
     assert (done.returncode, "--wall-time" in done.stderr) == (2, True)
 
@@ -219,6 +219,15 @@ def test_collecting_never_writes_through_a_link(cli, tmp_path, name):
 def test_bad_input_gets_one_line(cli, arguments, message):
     done = cli("run", *arguments)
     assert (done.returncode, message in done.stderr, done.stderr.count("\n")) == (2, True, 1)
+
+
+@pytest.mark.parametrize(
+    ("flags", "value"), [(["--cap-address-space"], ""), ([], "1"), ([], "true"), ([], "0")]
+)
+def test_the_address_space_is_capped_on_request(cli, flags, value):
+    line = ["run", "--limiter", "poll", "-m", "64MiB", *flags, "sh", "-c", "ulimit -v"]
+    said = cli(*line, env={"JUDGEBOX_CAP_ADDRESS_SPACE": value}).stdout
+    assert said == ("unlimited\n" if value == "0" else f"{128 * 1024}\n")
 
 
 def test_no_isolation_is_given_only_by_name(cli):

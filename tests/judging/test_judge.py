@@ -8,8 +8,12 @@ from pathlib import Path
 import pytest
 
 from judgebox import Case, Limits, Sandbox, Source
-from judgebox.errors import HostError
+from judgebox.errors import HostError, InputError
 from judgebox.judging import cache
+from judgebox.judging.judge import quota_for
+from judgebox.languages import catalog
+from judgebox.limits import MAX_SECONDS
+from judgebox.problems import Problem
 from judgebox.sandbox.runner import Runner
 
 ECHO = Source("print(input())", "python")
@@ -155,3 +159,48 @@ def test_other_submissions_in_the_cache_are_hidden(venv, monkeypatch):
     monkeypatch.setattr(cache, "open_folder", cache.cache_folder)  # Keeps those modes.
     source = Source(f"import os\nprint(os.path.exists({str(entry)!r}))", "python")
     assert sandbox.judge(source, [Case(answer="False")]).verdict == "AC"
+
+
+def times(options, **problem):
+    quota = quota_for(catalog.named("python"), Problem([], **problem), options)
+    return quota.cpu_time, quota.wall_time
+
+
+def test_time_factors_multiply_what_is_not_the_languages_own():
+    on, one = {"time_factors": True}, Limits(cpu_time=1)
+    assert times({"limits": one}) == (1, 3)
+    assert times(on) == (25, 51)
+    assert times(on, limits=Limits(cpu_time=0.07, wall_time=2)) == (0.35, 10)
+    assert times(on | {"limits": Limits(cpu_time="700h")})[0] == MAX_SECONDS
+    assert times(on | {"language_limits": {"py": one}}) == (1, 3)
+    assert times(on, language_limits={"Python": one}) == (1, 3)
+    assert times(on | {"limits": one, "language_limits": {"py": Limits(memory="1G")}}) == (5, 11)
+
+
+def test_the_callers_limits_come_before_the_problems():
+    one, two, three, four = (Limits(cpu_time=seconds) for seconds in (1, 2, 3, 4))
+    problem = {"language_limits": {"python": three, "c": one}, "limits": four}
+    assert times({"language_limits": {"python": one}, "limits": two}, **problem)[0] == 1
+    assert times({"language_limits": {"c": one}, "limits": two}, **problem)[0] == 2
+    assert times({}, **problem)[0] == 3
+
+
+@pytest.mark.parametrize(
+    ("given", "words"),
+    [
+        ({"jaav": Limits()}, "no language 'jaav'"),
+        ({"java": 3}, "must be like"),
+        (Limits(), "must be like"),
+        ({"py": Limits(), "python": Limits()}, "keep one"),
+    ],
+)
+def test_bad_language_limits_are_refused(given, words):
+    with pytest.raises(InputError, match=words):
+        times({"language_limits": given})
+
+
+def test_the_factor_decides_the_verdict_and_is_shown(sandbox):
+    source = Source("import time\nwhile time.process_time() < 0.25: pass", "python")
+    for factors, verdict, limit in ((False, "TLE", 0.2), (True, "RAN", 1)):
+        result = sandbox.judge(source, [Case()], limits=Limits(cpu_time=0.2), time_factors=factors)
+        assert (result.verdict, result.limits.cpu_time) == (verdict, limit)

@@ -55,10 +55,14 @@ class TomlFile:
             'write key = value, with text in "straight quotes"'
         )
 
+    def has(self, key: Key) -> bool:
+        """Tell whether the file sets a key."""
+        return _has(self.document, key)
+
     def fault(self, key: Key, message: str) -> InputError:
         """Return the error for a key. One that is missing is placed at the table that lacks it."""
         name = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in key)[1:]
-        while key and not _has(self.document, key):
+        while key and not self.has(key):
             key = key[:-1]
         line = f", line {self._line_of(key)}" if key else ""
         return InputError(f"{self.label}{line}: {printable(f'{name[:200]}: {message}')}")
@@ -78,7 +82,7 @@ class TomlFile:
             raise self.fault(key, str(error)) from None
 
     def _line_of(self, key: Key) -> int:
-        """tomllib keeps no positions, so look for the first statement after which the key is set."""
+        """tomllib keeps no positions, so find the first statement after which the key is set."""
         ends, depth = [0], 0
         for token in _TOKEN.finditer(self._text):
             depth += (token[0] in ("[", "{")) - (token[0] in ("]", "}"))

@@ -1,13 +1,15 @@
-"""The languages there are: one TOML file each, read on first use."""
+"""The languages there are: one TOML file each, built in or a user's, read on first use."""
 
 import os
+import re
 from collections.abc import Mapping
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 from judgebox.errors import InputError
 
 if TYPE_CHECKING:
+    from judgebox.languages.custom import Custom
     from judgebox.languages.definition import Language
 
 _FOLDER = os.path.join(os.path.dirname(__file__), "definitions")
@@ -30,24 +32,79 @@ def _document(name: str) -> dict[str, Any]:
     return tomllib.loads(_texts()[name])
 
 
+def _user_folders() -> list[str]:
+    """Return the folders of users' files, the one that overrides all others first."""
+    folders = list(filter(None, os.environ.get("JUDGEBOX_LANGUAGES", "").split(os.pathsep)))
+    # platformdirs would slow every start. A relative path could lead among submissions.
+    homes = (os.environ.get("XDG_CONFIG_HOME", ""), os.path.expanduser("~/.config"))
+    own = [f"{home}/judgebox/languages" for home in homes if os.path.isabs(home)][:1]
+    return [*map(os.path.expanduser, folders), *filter(os.path.isdir, own)]
+
+
 @cache
-def load(name: str) -> "Language":
-    """Return the language with this very name, and read no other."""
+def _user_files() -> Mapping[str, list[str]]:
+    """Return each language's files, the one that overrides all others last."""
+    files: dict[str, list[str]] = {}
+    for folder in reversed(_user_folders()):
+        try:
+            names = sorted(os.listdir(folder))
+        except OSError as error:
+            raise InputError(
+                f"cannot read the languages in {folder!r}: {error.strerror}; "
+                "JUDGEBOX_LANGUAGES takes readable folders, parted by colons"
+            ) from None
+        for file in names:
+            name, extension = os.path.splitext(file.lower().removesuffix(".txt"))
+            if extension == ".toml" and not name.startswith("."):
+                path = os.path.abspath(os.path.join(folder, file))
+                if not re.fullmatch(r"[a-z][a-z0-9_+#.-]{0,39}", name):
+                    raise InputError(f"{path!r} has no language's name; call it like lua5.4.toml")
+                files.setdefault(name, []).append(path)
+    return files
+
+
+def _names() -> list[str]:
+    """Return the built-in languages, then those added. The first to claim something has it."""
+    return [*_texts(), *sorted(_user_files().keys() - _texts().keys())]
+
+
+def _custom(name: str) -> "Custom":
+    from judgebox.languages.custom import Custom
+
+    return Custom(name, _document(name) if name in _texts() else {}, _user_files()[name])
+
+
+def _read(name: str) -> "Language":
     from judgebox.languages.definition import parse_language
 
+    if name in _user_files():
+        return _custom(name).language
     return parse_language(name, _document(name))
+
+
+@cache
+def load(name: str) -> "Language":
+    """Return the language with this very name. Raises `InputError` for a user's bad file."""
+    if name not in _user_files():
+        return _read(name)
+    custom = _custom(name)
+    custom.check_values({other: partial(_read, other) for other in _names()})
+    return custom.language
 
 
 @cache
 def languages() -> "Mapping[str, Language]":
     """Return every language by its own name."""
-    return {name: load(name) for name in _texts()}
+    return {name: load(name) for name in _names()}
 
 
 def named(name: str) -> "Language":
-    """Return the language with this name or alias, in any letter case."""
+    """Return the language with this name, else with this alias, in any letter case."""
+    wanted = name.lower() if isinstance(name, str) else None
+    if wanted in languages():
+        return languages()[name.lower()]
     for language in languages().values():
-        if isinstance(name, str) and name.lower() in (language.name, *language.aliases):
+        if wanted in map(str.lower, language.aliases):
             return language
     raise InputError(f"there is no language {name!r}; choose one of {', '.join(languages())}")
 
@@ -66,11 +123,15 @@ def of_file(name: str) -> "Language | None":
 def of_command(word: str) -> str | None:
     """Return the name of the language whose toolchain has this command.
 
-    Plain runs ask this, so it validates nothing, and parses only the files that spell the word
-    as `"word"` or `tools.word`.
+    Plain runs ask this, so of the built-in files it parses only those that spell the word as
+    `"word"` or `tools.word`.
     """
-    for name, text in _texts().items():
-        if f'"{word}"' in text or f"tools.{word}" in text:
+    for name in _names():
+        if name in _user_files():
+            discovery = load(name).toolchain
+            if word in discovery.programs or word in discovery.tools:
+                return name
+        elif f'"{word}"' in _texts()[name] or f"tools.{word}" in _texts()[name]:
             toolchain = _document(name)["toolchain"]
             if word in toolchain["programs"] or word in toolchain["tools"]:
                 return name
