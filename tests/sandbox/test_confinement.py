@@ -92,8 +92,9 @@ os.chmod("a", 0o700), os.utime("a", (1, 2)), os.fchmod(os.open("a", os.O_RDONLY)
 copy = os.stat(shutil.copy2("a", os.environ["TMPDIR"]))
 assert (copy.st_mode & 0o777, copy.st_mtime, subprocess.call("./a")) == (0o710, 2, 0)
 child = subprocess.Popen(["sleep", "9"], start_new_session=True)
-os.setpriority(os.PRIO_PROCESS, child.pid, 5), child.terminate()
+os.setpriority(os.PRIO_PROCESS, child.pid, 5), os.killpg(child.pid, signal.SIGTERM)
 assert child.wait() == -signal.SIGTERM
+assert subprocess.call(["timeout", "0.01", "sleep", "9"]) == 124
 signal.pthread_kill(threading.get_ident(), signal.SIGCONT)
 with multiprocessing.get_context("fork").Pool(2) as pool:
     assert pool.map(abs, [-1]) == [1]
@@ -206,6 +207,30 @@ def test_dangerous_calls_are_refused(probe):
     }
     found = {call: int(probe("call", number_of(call[0]), *call[1:]).stdout) for call in refused}
     assert found == refused
+
+
+REFUSED_BY_LANDLOCK = """
+    bind msgget msgctl msgsnd msgrcv semget semctl semop semtimedop shmget shmat shmctl mq_open
+    mq_unlink fchmodat2 utime utimes futimesat file_setattr chown fchown lchown fchownat setxattr
+    fsetxattr lsetxattr setxattrat removexattr fremovexattr lremovexattr removexattrat ioprio_set
+    pidfd_open pidfd_send_signal inotify_add_watch
+"""
+AIMED_AT_A_PROCESS = "tkill rt_tgsigqueueinfo sched_setattr sched_setparam sched_setscheduler"
+
+
+def test_landlock_refuses_each_call_that_it_does_not_cover(ordinary_user, targets_of, probe_in):
+    """With these arguments the kernel itself would answer EINVAL, EBADF, EFAULT or ENOENT."""
+    patch = "from judgebox.host import kernel; kernel.landlock_abi = lambda: 1"
+    with contextlib.closing(Remote(ordinary_user, patch, isolation="landlock")) as old:
+
+        def error_of(call, *arguments):
+            return int(probe_in(old, "call", number_of(call), *arguments).stdout)
+
+        refusals = (errno.EPERM, errno.EACCES, errno.ENOSYS, errno.EOPNOTSUPP)
+        calls = filter(number_of, REFUSED_BY_LANDLOCK.split())
+        assert [call for call in calls if error_of(call, -1, -1, 0, -1) not in refusals] == []
+        victim = targets_of(old).victim
+        assert {error_of(call, victim) for call in AIMED_AT_A_PROCESS.split()} == {errno.ESRCH}
 
 
 def test_polling_cannot_be_evaded(each_sandbox, probe):

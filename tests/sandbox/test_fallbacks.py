@@ -149,3 +149,25 @@ def test_one_landlock_run_cannot_read_anothers_folder(sandbox_of):
     work = first.run(["pwd"]).stdout.decode().strip()
     first.run(["true"])
     assert b"Permission denied" in second.run(["ls", os.path.dirname(work)]).stderr
+
+
+@pytest.mark.parametrize("lock", ["chmod 300 .", "chmod 100 ..", "mkdir -m 300 d; cd d"])
+def test_a_locked_folder_hides_nothing_from_landlocks_disk_limit(sandbox_of, lock):
+    script = f"{lock}; for f in a b c d e f; do head -c 900000 /dev/zero >$f; done"
+    sandbox, limits = sandbox_of("landlock", "poll", "user"), judgebox.Limits(disk="1M")
+    assert sandbox.run(["sh", "-c", script], limits=limits).cause == "disk"
+    given = {"large": bytes(4 << 20)}
+    assert sandbox.run(["sh", "-c", lock], files=given, limits=limits).cause is None
+
+
+def test_a_process_that_keeps_moving_is_still_ended(sandbox_of):
+    script = "import os\nfor _ in range(20000):\n os.fork() and os._exit(0); os.setsid()\nprint(1)"
+    run = sandbox_of("landlock", "poll", "user").run(["/usr/bin/python3", "-S", "-c", script])
+    assert (run.status, run.stdout) == ("ok", b"")
+
+
+def test_too_many_rules_are_refused(shell_in, public):
+    for number in range(1000):
+        (public / f"{number:0200}").touch()
+    with pytest.raises(InputError, match="too many or too long paths"):
+        shell_in("landlock", "true", toolchain=(str(public),), hidden=(f"{public}/{0:0200}",))

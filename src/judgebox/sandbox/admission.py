@@ -22,10 +22,12 @@ class Admission:
         self._available, self._measured = 0, float("-inf")
         self._pinned: Counter[int] = Counter()
 
-    def enter(self, size: int, cores: int | None, cancel: Cancellation | None) -> tuple[int, ...]:
+    def enter(
+        self, size: int, cores: int | None, cancel: Cancellation | None, *, at_once: bool = False
+    ) -> tuple[int, ...]:
         """Wait for `size` bytes, and return the least used cores to pin a run to."""
         with self._changed:
-            if self._queue or not self._fits(size):
+            if not at_once and (self._queue or not self._fits(size)):
                 self._wait(size, cancel)
             chosen = self._choose_cores(cores) if cores else ()
             self._promised += size

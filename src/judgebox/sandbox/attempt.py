@@ -6,7 +6,7 @@ import os
 from judgebox.errors import HostError, InputError
 from judgebox.host import kernel
 from judgebox.results import Run, Status
-from judgebox.sandbox import plan, staging
+from judgebox.sandbox import plan, staging, wire
 from judgebox.sandbox.box import Box, BoxError
 from judgebox.sandbox.job import Job
 from judgebox.sandbox.plan import Needs
@@ -84,22 +84,34 @@ def attempt(box: Box, job: Job, command: bytes, needs: Needs, stdin: Sealed) -> 
 
 
 def _execute(box: Box, job: Job, start: bytes, stdin: int) -> dict[str, str]:
-    given = job.streams
+    given, link = job.streams, job.link
     sinks = (given.stdout, given.stderr) if given else (box.stdout.fd, box.stderr.fd)
+    if link:
+        link.meet()
+        start += wire.encode(
+            [("side", link.side), ("fd", "partner"), ("fd", "halt"), ("fd", "waits")]
+        )
+        report = _with_loans(box, start, (link.stdin, *sinks, link.stdout, link.halt, link.waits))
+        link.ended = int(report["ended"])
+        return report
     source = os.dup(given.stdin) if given and given.stdin is not None else staging.reopen(stdin)
     try:
-        if not (box.loans and box.isolation.spare_user):
-            return box.execute(start, (source, *sinks))
-        from judgebox.sandbox.loan import lent
-
-        with lent(box.loans, box.isolation.spare_user):
-            try:
-                return box.execute(start, (source, *sinks))
-            except BaseException:
-                box.close()  # The run must be dead before its loan is taken back.
-                raise
+        return _with_loans(box, start, (source, *sinks))
     finally:
         os.close(source)
+
+
+def _with_loans(box: Box, start: bytes, fds: tuple[int, ...]) -> dict[str, str]:
+    if not (box.loans and box.isolation.spare_user):
+        return box.execute(start, fds)
+    from judgebox.sandbox.loan import lent
+
+    with lent(box.loans, box.isolation.spare_user):
+        try:
+            return box.execute(start, fds)
+        except BaseException:
+            box.close()  # The run must be dead before its loan is taken back.
+            raise
 
 
 def _not_started(job: Job, step: str, number: int) -> Exception:

@@ -34,6 +34,15 @@ def failure(message: str, number: int | None) -> BoxError:
     return BoxError(message)
 
 
+def _checked(message: bytes) -> bytes:
+    if len(message) >= wire.MAX_MESSAGE:
+        raise InputError(
+            "a run would be shown too many or too long paths; share a folder of them, "
+            "and keep the tests outside what is shared"
+        )
+    return message
+
+
 class Box:
     """Holds one run at a time, and prepares the next while nobody waits for it."""
 
@@ -111,7 +120,8 @@ class Box:
         """Return the work folder of a run that is ready to start. The descriptor stays ours."""
         self._await_ready()
         if needs != self.needs:
-            self.needs, self._plan = needs, plan_message(needs, self.isolation, self.limiter)
+            self._plan = _checked(plan_message(needs, self.isolation, self.limiter))
+            self.needs = needs
             self.renew()
             self._await_ready()
         return self._work
@@ -147,10 +157,8 @@ class Box:
             self._work = fds[0]
 
     def _send(self, message: bytes, fds: Sequence[int]) -> None:
-        if len(message) >= wire.MAX_MESSAGE:
-            raise InputError("the shared paths are too many or too long; share a folder of them")
         with contextlib.suppress(ConnectionError):
-            wire.send(self._channel, message, fds)
+            wire.send(self._channel, _checked(message), fds)
 
     def _receive(self) -> tuple[dict[str, str], list[int]]:
         reply, fds = wire.receive(self._channel)

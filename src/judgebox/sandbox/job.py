@@ -1,6 +1,6 @@
 """What to run, and what of the host it may see."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -42,6 +42,23 @@ class Streams:
     stderr: int
 
 
+@dataclass(slots=True, kw_only=True)
+class Link:
+    """One side of a dialogue. `dialogue.py` makes these, and owns the descriptors."""
+
+    side: int
+    stdin: int
+    stdout: int
+    halt: int
+    """Once this is readable, the run is killed."""
+    waits: int
+    """Where each side's supervisor tells the other how long its run has waited for a core."""
+    meet: Callable[[], object]
+    """Returns when both sides are ready to start."""
+    ended: int = 0
+    """Set to the time at which the run ended or was stopped."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Job:
     """One command. It starts in a fresh work folder, whose path differs between isolations."""
@@ -60,5 +77,6 @@ class Job:
     collect: Sequence[str] = ()
     """Globs (`*`, `?`, `[]`, `**`) for the work folder's regular files to return in `Run.files`."""
     streams: Streams | None = None
+    link: Link | None = None
     address_grace: int | None = 64 * MiB
     """Where the address space is capped, how far above the memory limit. None for never."""

@@ -1,9 +1,11 @@
 """The sandbox's one entry: a job goes in, and its run comes out."""
 
 import atexit
+import contextlib
 import os
 import threading
 import weakref
+from collections.abc import Iterator
 
 from judgebox.errors import HostError
 from judgebox.results import Run
@@ -65,8 +67,8 @@ class Runner:
             from judgebox.sandbox.collect import check_globs
 
             check_globs(job.collect)
-        admission, size = _admission, quota.memory + files.size
-        cores = admission.enter(size, quota.cores, cancel)
+        admission, size = _admission, 0 if job.link else quota.memory + files.size
+        cores = admission.enter(size, quota.cores, cancel, at_once=bool(job.link))
         try:
             needs = Needs.of(quota, cores, files)
             if self._cap_address_space and job.address_grace is not None and self.limiter == "poll":
@@ -91,7 +93,9 @@ class Runner:
     ) -> Run:
         """Try again after the host's fault, unless a try may have left its mark outside."""
         pool, scene = self._started(), scene_of(job.view)
-        repeatable = not job.streams and not any(share.writable for share in job.view.shares)
+        repeatable = not (
+            job.streams or job.link or any(share.writable for share in job.view.shares)
+        )
         tries = 0
         while True:
             box = pool.take(scene, needs, new=tries > 0)
@@ -126,6 +130,18 @@ class Runner:
 
     def __del__(self) -> None:
         self.close()
+
+
+@contextlib.contextmanager
+def room_for(*jobs: Job, cancel: Cancellation | None) -> Iterator[None]:
+    """Admit linked jobs as one, since neither could end while the other waits for its turn."""
+    admission = _admission
+    size = sum(job.quota.memory + staging.space_for(job.files).size for job in jobs)
+    admission.enter(size, None, cancel)
+    try:
+        yield
+    finally:
+        admission.leave(size, ())
 
 
 @atexit.register

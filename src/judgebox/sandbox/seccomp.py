@@ -141,7 +141,7 @@ _RULES: Mapping[Guard, Mapping[str, Rule]] = {
         **_each("inotify_add_watch ioprio_set", _DENY),
         **_each("setxattr fsetxattr lsetxattr setxattrat", _UNSUPPORTED),
         **_each("removexattr fremovexattr lremovexattr removexattrat", _UNSUPPORTED),
-        **_each("setsid setpgid", _IGNORED),  # So that one signal to its group ends the whole run.
+        **_each("setsid setpgid", NOTIFY),
         **_each("chmod fchmod fchmodat utimensat link linkat unlink unlinkat", NOTIFY),
         **_each(_SCHEDULING, _only_zero(0, NOTIFY)),
         "setpriority": _only_zero(1, NOTIFY),

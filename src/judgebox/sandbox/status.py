@@ -61,6 +61,7 @@ _STOPS = {
     "output": (Status.OUTPUT_LIMIT, None),
     "disk": (Status.OUTPUT_LIMIT, "disk"),
     "processes": (Status.SIGNAL, "processes"),
+    "halt": (Status.SIGNAL, "interactor"),
 }
 
 

@@ -99,7 +99,9 @@ class HostFolder(Isolation):
     def _set_up(self) -> None:
         self.folder = f"{self._temporary_parent()}/judgebox-{os.urandom(12).hex()}"
         self.work, self.temporary = f"{self.folder}/work", f"{self.folder}/tmp"
-        self.host_folders.append(self.folder)
+        self.shared_memory = f"{self.folder}/shm"
+        self._own_folders = (self.work, self.temporary, self.shared_memory)
+        self.host_folders += self._own_folders
 
     def _temporary_parent(self) -> str:
         for folder in map(os.path.realpath, (os.environ.get("TMPDIR") or "/tmp", *_TEMPORARY)):
@@ -109,7 +111,7 @@ class HostFolder(Isolation):
         raise HostError("found no temporary folder in which programs can run; name one in TMPDIR")
 
     def plan_fields(self, space: Space) -> list[Field]:
-        steps = [("step", "folder", path, 0o700) for path in (self.work, self.temporary)]
+        steps = [("step", "folder", path, 0o700) for path in self._own_folders]
         return [("folder", self.folder), ("owner", self.spare_user or 0), *steps]
 
     def clean_up(self) -> None:

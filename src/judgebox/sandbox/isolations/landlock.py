@@ -33,7 +33,7 @@ _SETTINGS = ("/etc/ssl/openssl.cnf", "/etc/pki/tls/openssl.cnf", "/etc/python[23
 
 
 class Landlock(HostFolder):
-    """A run has a folder, a process group and, through its init, a /dev/shm of its own."""
+    """A run has a folder and, through its init, a /dev/shm of its own."""
 
     name = "landlock"
 
@@ -58,8 +58,7 @@ class Landlock(HostFolder):
         scopes = _SIGNALS_AND_ABSTRACT_SOCKETS if self._abi >= _SCOPES_ABI else 0
         return [
             *super().plan_fields(space),
-            ("step", "folder", f"{self.folder}/shm", 0o700),
-            ("shared_memory", f"{self.folder}/shm"),
+            ("shared_memory", self.shared_memory),
             ("landlock", known, network, scopes),
             *(("allow", path, rights & known) for path, rights in self._rules),
         ]
@@ -95,6 +94,6 @@ def _around(path: str, rights: int, hidden: list[str]) -> Iterator[tuple[str, in
         yield path, rights if os.path.isdir(path) else rights & _FILE_RIGHTS
     elif path not in inside:
         yield path, _READ_FOLDER
-        for entry in sorted(os.scandir(path), key=lambda entry: entry.name):
+        for entry in list(os.scandir(path)) if os.access(path, os.R_OK) else ():
             if not entry.is_symlink():
                 yield from _around(entry.path, rights, inside)

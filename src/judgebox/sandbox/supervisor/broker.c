@@ -3,7 +3,8 @@
  * The program can change its memory while we look. So a call with a path either goes on to
  * Landlock's own check, or is carried out here, on our copy of the path:
  *
- *   - signals and scheduling go on if their target is in the run's one process group;
+ *   - signals and scheduling go on if their target is one of the run's processes;
+ *   - a change of group or session goes on, and so cannot happen while init is killing groups;
  *   - modes and times are set here, on files in the folders that the run may write;
  *   - /dev/shm/NAME is served from a folder of the run's own, for semaphores and shared memory.
  */
@@ -64,9 +65,13 @@ static bool copy_path(const Broker *broker, const Call *call, uint64_t from, cha
     return memchr(path, '\0', copy_in(broker, call, from, path, PATH_MAX));
 }
 
-static long reach_process(const Broker *broker, pid_t target) {
-    pid_t group = target < 0 ? -(int64_t)target : getpgid(target);
-    return group < 0 ? -1 : group == broker->group ? GO_ON : refuse(EPERM);
+/* A negative target is a group, which is the run's if its leader is. */
+static long reach_process(pid_t target) {
+    int64_t process = llabs(target);
+    do
+        process = number_after(read_file(proc, "%lld/status", (long long)process), "PPid:");
+    while (process > 1 && process != getpid());
+    return process == getpid() ? GO_ON : refuse(ESRCH);
 }
 
 /* Opens what the caller means by a folder and a path. With no path, that is the folder itself. */
@@ -180,21 +185,24 @@ static long decide(const Broker *broker, const Call *call) {
         return change(broker, call, open_target(broker, call, a[0], a[1], 0), a[2]);
     case SYS_utimensat:
         return change(broker, call, open_target(broker, call, a[0], a[1], a[3]), a[2]);
+    case SYS_setsid:
+    case SYS_setpgid:
+        return GO_ON;
     case SYS_setpriority:
-        return reach_process(broker, a[1]);
+        return reach_process(a[1]);
     default:
-        return reach_process(broker, a[0]);
+        return reach_process(a[0]);
     }
 }
 
 /* With no `channel`, returns a broker that has nothing to listen to. */
-Broker broker_open(const Message *plan, pid_t program, int channel) {
+Broker broker_open(const Message *plan, int channel) {
     static Message message;
     if (channel < 0 || !receive_message(channel, &message))
         return (Broker){.listener = -1};
     use_files_as(number(plan, "uid"));
     int folder = open(field(plan, "shared_memory"), O_PATH | O_DIRECTORY | O_CLOEXEC);
-    return (Broker){plan, program, fd_named(&message, "listener"), folder};
+    return (Broker){plan, fd_named(&message, "listener"), folder};
 }
 
 void broker_answer(const Broker *broker) {

@@ -9,6 +9,7 @@
 #include <time.h>
 
 #define DEEPEST 256
+#define CLOCK_GRAIN (20 * MS)    /* by which a file's times may be early */
 #define SMALL 500                /* entries that are cheap to walk */
 #define LEAST_SIZE 1024          /* what even an empty file counts for */
 #define UNMEASURABLE (1LL << 47) /* over every limit */
@@ -18,29 +19,39 @@ typedef struct {
     int64_t old, new; /* the size of what was made before the run started, and after */
 } Walk;
 
-static bool is_new(const struct statx *state, const Walk *walk) {
-    struct statx_timestamp born =
-        state->stx_mask & STATX_BTIME ? state->stx_btime : state->stx_ctime;
-    return born.tv_sec * SECOND + born.tv_nsec >= walk->since;
+static bool is_since(struct statx_timestamp time, int64_t since) {
+    return time.tv_sec * SECOND + time.tv_nsec >= since;
 }
 
-static void add_folder(Walk *walk, int parent, const char *name, int depth, bool new) {
-    DIR *folder = depth < DEEPEST ? open_folder(parent, name) : NULL;
-    if (!folder) {
-        if (new && (depth == DEEPEST || errno == EACCES))
-            walk->new = UNMEASURABLE;
+/* A program must not hide what it writes by locking its owner out of a folder. */
+static void unlock(int parent, const char *name, mode_t mode) {
+    int fd = openat(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    char link[32];
+    snprintf(link, sizeof link, "self/fd/%d", fd);
+    fchmodat(proc, link, (mode & 07777) | 0500, 0);
+    close_fd(&fd);
+}
+
+static void add_entry(Walk *walk, int parent, const char *name, int depth) {
+    struct statx state;
+    if (statx(parent, name, AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS | STATX_BTIME, &state))
+        return;
+    bool new =
+        is_since(state.stx_mask & STATX_BTIME ? state.stx_btime : state.stx_ctime, walk->since);
+    *(new ? &walk->new : &walk->old) += MOST((int64_t)state.stx_blocks * 512, LEAST_SIZE);
+    if (!S_ISDIR(state.stx_mode))
+        return;
+    if (depth == DEEPEST) {
+        walk->new = new ? UNMEASURABLE : walk->new;
         return;
     }
-    while (walk->new < UNMEASURABLE && (name = next_name(folder)) && --walk->entries_left > 0) {
-        struct statx state;
-        if (statx(dirfd(folder), name, AT_SYMLINK_NOFOLLOW, STATX_BASIC_STATS | STATX_BTIME,
-                  &state))
-            continue;
-        new = is_new(&state, walk);
-        *(new ? &walk->new : &walk->old) += MOST((int64_t)state.stx_blocks * 512, LEAST_SIZE);
-        if (S_ISDIR(state.stx_mode))
-            add_folder(walk, dirfd(folder), name, depth + 1, new);
-    }
+    if (~state.stx_mode & 0500 && is_since(state.stx_ctime, walk->since - CLOCK_GRAIN))
+        unlock(parent, name, state.stx_mode);
+    DIR *folder = open_folder(parent, name);
+    if (!folder)
+        return;
+    while (walk->new < UNMEASURABLE && (name = next_name(folder)) && --walk->entries_left > 0)
+        add_entry(walk, dirfd(folder), name, depth + 1);
     closedir(folder);
 }
 
@@ -60,9 +71,11 @@ static int64_t file_systems_used(const Message *plan) {
 
 Disk disk_at_start(const Message *plan) {
     struct timespec epoch;
-    clock_gettime(CLOCK_REALTIME_COARSE, &epoch); /* the clock that stamps files */
-    return (Disk){
+    clock_gettime(CLOCK_REALTIME, &epoch);
+    Disk disk = {
         .since = epoch.tv_sec * SECOND + epoch.tv_nsec, .used = file_systems_used(plan), .old = -1};
+    disk_overfull(&disk, plan); /* for the size of what is there */
+    return disk;
 }
 
 bool disk_overfull(Disk *disk, const Message *plan) {
@@ -72,7 +85,7 @@ bool disk_overfull(Disk *disk, const Message *plan) {
 
     Walk walk = {.since = disk->since, .entries_left = disk->growth > backstop ? INT64_MAX : SMALL};
     EACH (path, plan, "host_folder")
-        add_folder(&walk, AT_FDCWD, path, 0, false);
+        add_entry(&walk, AT_FDCWD, path, 0);
     if (walk.entries_left > 0 && disk->old < 0)
         disk->old = walk.old;
     return walk.new + (disk->old < 0 ? 0 : MOST(walk.old - disk->old, 0)) > backstop;

@@ -28,19 +28,22 @@ static bool reap(pid_t program, Message *report, int flags) {
     return child == 0;
 }
 
-/* Without a PID namespace, each round kills one generation; its orphans come to init. */
-static void kill_all(pid_t program) {
+/* Without a PID namespace, each round kills init's children with their groups, which no fork can
+ * outrun. The id of any other process might be given out anew. Orphans come to init. */
+static void kill_all(void) {
     if (getpid() == 1) {
         kill(-1, SIGKILL);
         return;
     }
-    kill(-program, SIGKILL);
     static Tree tree;
     tree.root = getpid();
     tree_scan(&tree);
-    for (size_t i = 0; i < tree.count; i++)
-        if (tree.threads[i].parent == tree.root) /* the id of any other may be given out anew */
-            kill(tree.threads[i].process, SIGKILL);
+    for (size_t i = 0; i < tree.count && tree.threads[i].parent == tree.root; i++) {
+        pid_t child = tree.threads[i].process, group = getpgid(child);
+        if (group > 1 && group != getpgrp())
+            kill(-group, SIGKILL);
+        kill(child, SIGKILL);
+    }
 }
 
 static void report_usage(Message *report) {
@@ -75,7 +78,7 @@ static _Noreturn void reap_until_done(pid_t program, int channel, int endings, B
             events[2].fd = -1;
     }
     while (alive) {
-        kill_all(program);
+        kill_all();
         alive = reap(program, report, 0);
     }
     report_usage(report);
@@ -116,7 +119,7 @@ void init_main(const Message *plan, const Cgroup *cgroup, Ends ends) {
     failure_channel = ends.init;
     close_all_but((int[]){ends.init, endings, proc, to_broker[0]}, 4);
     landlock_pin(plan, program);
-    reap_until_done(program, ends.init, endings, broker_open(plan, program, to_broker[0]));
+    reap_until_done(program, ends.init, endings, broker_open(plan, to_broker[0]));
 }
 
 /* Inside bubblewrap, which is in the run's cgroup already. */

@@ -66,7 +66,7 @@ static void drop_privileges(const Message *plan) {
 
 /* The filter comes as hexadecimal text. `broker` gets the means to answer for it. */
 static void load_filter(const char *hex, int broker) {
-    enum { SPECULATE = 4, NEW_LISTENER = 8 };
+    enum { SPECULATE = 4, NEW_LISTENER = 8, UNINTERRUPTED = 32 };
     size_t size = strlen(hex) / 2;
     unsigned char *bytes = malloc(size);
     if (!bytes)
@@ -78,8 +78,13 @@ static void load_filter(const char *hex, int broker) {
     struct sock_fprog filter = {size / sizeof(struct sock_filter), (struct sock_filter *)bytes};
     /* Without leave to speculate, kernels before 5.16 slow every filtered program down. */
     int flags = SPECULATE | (broker < 0 ? 0 : NEW_LISTENER);
-    int listener = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &filter);
-    CHECK(listener, "load the seccomp filter");
+    /* Without this (Linux 5.19), a signal can have the broker carry out a call twice. */
+    int listener = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
+                           flags | (broker < 0 ? 0 : UNINTERRUPTED), &filter);
+    if (listener < 0 && errno == EINVAL)
+        listener = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &filter);
+    CHECK(listener, "load the seccomp filter%s",
+          errno == EBUSY ? ", as this container intercepts system calls itself" : "");
     free(bytes);
     if (broker < 0)
         return;
@@ -101,6 +106,8 @@ static void confine(const Message *plan, int broker) {
 
 static _Noreturn void execute(const Message *start) {
     CHECK(dup2(fd_named(start, "stdin"), STDIN_FILENO), "connect stdin");
+    if (fd_named(start, "partner") >= 0)
+        CHECK(dup2(fd_named(start, "partner"), STDOUT_FILENO), "connect stdout");
     const char *cwd = field(start, "cwd");
     if (cwd)
         CHECK(chdir(cwd), "cwd");

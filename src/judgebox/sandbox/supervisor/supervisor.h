@@ -142,14 +142,13 @@ void empty_bounding_set(void);
 
 typedef struct {
     const Message *plan;
-    pid_t group;
     int listener, shared_memory;
 } Broker;
 
 int landlock_rules(const Message *plan);
 void landlock_enforce(int rules);
 void landlock_pin(const Message *plan, pid_t program);
-Broker broker_open(const Message *plan, pid_t program, int channel);
+Broker broker_open(const Message *plan, int channel);
 void broker_answer(const Broker *broker);
 
 /* run.c */

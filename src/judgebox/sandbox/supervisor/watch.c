@@ -13,7 +13,7 @@
 #define OVERSHOOT (24 * MIB) /* how far past its limit polled memory may grow... */
 #define GROWTH 8             /* ...at this many bytes a nanosecond */
 
-enum { INIT = LIFELINES, OUT, ERR, OOM, EVENTS };
+enum { INIT = LIFELINES, OUT, ERR, OOM, HALT, EVENTS };
 
 typedef struct {
     Run *run;
@@ -22,6 +22,8 @@ typedef struct {
     int64_t cpu, wall, credit; /* as last read; frozen once the run is stopping */
     int64_t denied; /* the time that it left its cores unused while it was waiting for one */
     int64_t last_tick, cpu_at_tick, next_cpu, next_memory, next_disk;
+    int halt, waits, side; /* in a dialogue: see sandbox/dialogue.py */
+    int64_t partners_credit;
     size_t most_threads;
     const char *stop;
     bool stopping, done;
@@ -108,6 +110,13 @@ static void check_disk(Watch *w) {
     w->next_disk = now() + MOST(20 * (now() - started), TICK);
 }
 
+/* A run that waits for its partner also waits for the core that its partner is waiting for. */
+static void exchange_credit(Watch *w, int64_t own) {
+    if (pwrite(w->waits, &own, sizeof own, w->side * sizeof own) < 0 ||
+        pread(w->waits, &w->partners_credit, sizeof own, !w->side * sizeof own) < 0)
+        fail("reach the run's partner");
+}
+
 /* Waiting for a core is not the run's fault, unless its own threads were using them all. */
 static void check_wall(Watch *w) {
     int64_t time = now(), elapsed = time - w->started, interval = time - w->last_tick;
@@ -118,14 +127,17 @@ static void check_wall(Watch *w) {
     w->credit = LEAST(w->credit + waited, w->denied);
     w->last_tick = time;
     w->cpu_at_tick = w->cpu;
-    if (elapsed - (lagging ? w->denied : w->credit) >= w->wall_limit)
+    int64_t excused = lagging ? w->denied : w->credit;
+    if (w->waits >= 0)
+        exchange_credit(w, excused);
+    if (elapsed - excused - w->partners_credit >= w->wall_limit)
         stop(w, "wall");
     else if (elapsed >= w->backstop)
         stop(w, "starved");
 }
 
 static int64_t next_tick(const Watch *w) {
-    int64_t deadline = w->started + w->wall_limit + w->credit;
+    int64_t deadline = w->started + w->wall_limit + w->credit + w->partners_credit;
     return LEAST(w->last_tick + TICK, MOST(deadline, w->last_tick + 5 * MS));
 }
 
@@ -188,6 +200,7 @@ static bool wait_for_event(Watch *w, const int lifelines[LIFELINES]) {
         [ERR] = relay_event(&w->err, &wake),
         [OOM] = {.fd = w->stopping ? -1 : cgroup->events,
                  .events = cgroup->version == 1 ? POLLIN : POLLPRI},
+        [HALT] = {.fd = w->stopping ? -1 : w->halt, .events = POLLIN},
     };
     for (int i = 0; i < LIFELINES; i++)
         events[i] = (struct pollfd){.fd = lifelines[i], .events = POLLIN};
@@ -204,6 +217,8 @@ static bool wait_for_event(Watch *w, const int lifelines[LIFELINES]) {
         relay_move(&w->err);
     if (events[INIT].revents)
         hear_init(w);
+    if (events[HALT].revents)
+        stop(w, "halt");
     return !events[CONTROL].revents && !events[CALLER].revents && !events[SIGNALS].revents;
 }
 
@@ -236,6 +251,7 @@ static void report(Watch *w, Message *result) {
     put(result, "stop", w->stop ? w->stop : "");
     put_figure(result, "cpu", w->cpu);
     put_figure(result, "wall", w->wall);
+    put_figure(result, "ended", w->started + w->wall);
     put_figure(result, "sampled_peak", w->memory.peak);
     put_figure(result, "foreign", w->memory.foreign);
     put_figure(result, "sampled_cache", w->memory.cache);
@@ -257,6 +273,9 @@ bool watch(Run *run, const Message *start, const int lifelines[LIFELINES], Messa
         .backstop = number(start, "backstop"),
         .cores = number(start, "cores"),
         .most_threads = number(&run->plan, "count_threads"),
+        .halt = fd_named(start, "halt"),
+        .waits = fd_named(start, "waits"),
+        .side = number(start, "side"),
         .cpu_before = run->cgroup.cpu_usage >= 0 ? cgroup_cpu(&run->cgroup) : 0,
         .files_before = polled ? files_in_memory(run) : 0,
         .out = {.source = &run->out, .sink = fd_named(start, "stdout"), .room = room},
@@ -265,9 +284,10 @@ bool watch(Run *run, const Message *start, const int lifelines[LIFELINES], Messa
         .memory = {.limit = number(&run->plan, "polled_memory"),
                    .user = number(&run->plan, "uid"),
                    .statm = -1},
-        .disk = disk_at_start(&run->plan),
         .report = &from_init,
     };
+    if (field(&run->plan, "host_folder"))
+        w.disk = disk_at_start(&run->plan);
     w.started = w.last_tick = now();
     w.next_cpu = w.started + w.cpu_limit / w.cores;
     w.next_memory = polled ? w.started + OVERSHOOT / GROWTH : INT64_MAX;

@@ -1,0 +1,146 @@
+"""Two runs in boxes of their own, each with its stdout piped straight to the other's stdin.
+
+We hold every end of both pipes. So neither side sees the other go until that has been recorded,
+which makes it certain who failed first; and neither gets a SIGPIPE, since what it writes after the
+other has gone is read here and dropped.
+"""
+
+import contextlib
+import fcntl
+import os
+import select
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from judgebox.errors import Cancelled, HostError
+from judgebox.results import Run
+from judgebox.sandbox.attempt import HostOutOfMemory
+from judgebox.sandbox.box import BoxError
+from judgebox.sandbox.cancel import Cancellation
+from judgebox.sandbox.job import Job, Link
+from judgebox.sandbox.runner import TRIES, Runner, room_for
+from judgebox.units import MiB
+
+
+class Dialogue(NamedTuple):
+    """How both sides ended. Neither has a `stdout`, and the output limit holds for stderr alone."""
+
+    program: Run
+    interactor: Run
+    program_ended_first: bool
+
+
+def converse(
+    runner: Runner,
+    program: Job,
+    interactor: Job,
+    *,
+    is_final: Callable[[Run], bool],
+    cancel: Cancellation | None = None,
+) -> Dialogue:
+    """Run both to their ends. Raises `InputError`, `HostError` or `Cancelled`.
+
+    If `is_final` holds for the interactor's run, a program that is still running is killed, and
+    has the cause `interactor`.
+    """
+    tries = 1
+    while True:
+        try:
+            with room_for(program, interactor, cancel=cancel), contextlib.ExitStack() as stack:
+                return _Session(runner, is_final, stack).hold(program, interactor, cancel)
+        except (BoxError, HostOutOfMemory):
+            if tries == TRIES:
+                raise
+            tries += 1
+        except OSError as error:
+            raise HostError(f"the host could not carry out the dialogue: {error}") from error
+
+
+class _Session:
+    def __init__(
+        self, runner: Runner, is_final: Callable[[Run], bool], stack: contextlib.ExitStack
+    ) -> None:
+        self._runner, self._is_final, self._stack = runner, is_final, stack
+        self._ready, self._abort = threading.Barrier(2), Cancellation()
+        self._over = threading.Event(), threading.Event()
+        self._runs: dict[int, Run] = {}
+        self._faults: list[BaseException] = []
+        waits = self._own(os.memfd_create("waits"))
+        pipes = self._pipe(), self._pipe()
+        self._links = [
+            Link(
+                side=side,
+                stdin=pipes[side][0],
+                stdout=pipes[1 - side][1],
+                halt=self._own(os.eventfd(0)),
+                waits=waits,
+                meet=self._meet,
+            )
+            for side in (0, 1)
+        ]
+
+    def _own(self, fd: int) -> int:
+        self._stack.callback(os.close, fd)
+        return fd
+
+    def _pipe(self) -> tuple[int, int]:
+        source, sink = map(self._own, os.pipe())
+        os.fchmod(source, 0o666)  # for /dev/stdin and /dev/stdout under any user
+        with contextlib.suppress(OSError):
+            fcntl.fcntl(source, fcntl.F_SETPIPE_SZ, MiB)
+        return source, sink
+
+    def _meet(self) -> None:
+        try:
+            self._ready.wait()
+        except threading.BrokenBarrierError:
+            raise Cancelled("the other side could not start") from None
+
+    def hold(self, program: Job, interactor: Job, cancel: Cancellation | None) -> Dialogue:
+        if cancel:
+            cancel.attach(self._abort.cancel)
+            self._stack.callback(cancel.detach, self._abort.cancel)
+        sides = [
+            threading.Thread(target=self._speak, args=(job, link), daemon=True)
+            for job, link in zip((program, interactor), self._links, strict=True)
+        ]
+        try:
+            for side in sides:
+                side.start()
+            for side in sides:
+                side.join()
+        except BaseException as error:
+            self._fail(error)
+            for side in filter(threading.Thread.is_alive, sides):
+                side.join()
+            raise
+        if self._faults:
+            raise self._faults[0]
+        return Dialogue(self._runs[0], self._runs[1], self._links[0].ended < self._links[1].ended)
+
+    def _fail(self, fault: BaseException) -> None:
+        self._faults.append(fault)
+        self._ready.abort()
+        self._abort.cancel()
+
+    def _speak(self, job: Job, link: Link) -> None:
+        try:
+            run = self._runs[link.side] = self._runner.run(replace(job, link=link), self._abort)
+            if link.side and self._is_final(run):
+                os.eventfd_write(self._links[0].halt, 1)
+        except BaseException as error:
+            self._fail(error)
+        # This closes our end for writing, and leaves the descriptor to be closed with the rest.
+        os.dup2(link.halt, link.stdout, inheritable=False)
+        self._over[link.side].set()
+        self._drain(link.stdin, until=self._over[1 - link.side])
+
+    @staticmethod
+    def _drain(source: int, until: threading.Event) -> None:
+        events = select.poll()
+        events.register(source, select.POLLIN)
+        # A process that the caller forked meanwhile could keep the end of the file from coming.
+        while not until.is_set() and not (events.poll(100) and not os.read(source, MiB)):
+            pass
