@@ -6,8 +6,8 @@ from judgebox.errors import HostError, InputError
 from judgebox.limits import Quota
 from judgebox.sandbox.box import Shortage, failure
 from judgebox.sandbox.isolations import CONFINING, ISOLATIONS
-from judgebox.sandbox.isolations.base import Isolation, Space
-from judgebox.sandbox.job import View
+from judgebox.sandbox.isolations.base import HostFolder, Isolation, Space
+from judgebox.sandbox.job import Image, View
 from judgebox.sandbox.limiters import LIMITERS, open_limiter
 from judgebox.sandbox.plan import Needs
 from judgebox.sandbox.pool import Pool
@@ -21,8 +21,10 @@ def check_names(isolation: str, limiter: str) -> None:
             raise InputError(f"there is no {kind} {name!r}; choose auto, {', '.join(known)}")
 
 
-def try_pair(isolation: type[Isolation], limiter_name: str) -> Pool:
+def try_pair(isolation: type[Isolation], limiter_name: str, image: Image | None = None) -> Pool:
     """Return a pool with one box that has prepared a run. Raises `HostError` with the reason."""
+    if image and issubclass(isolation, HostFolder):
+        raise HostError("it cannot make an image the root, so leave out --image")
     needs = Needs.of(Quota.of(), (), Space(0, 0))
     try:
         os.close(
@@ -31,7 +33,7 @@ def try_pair(isolation: type[Isolation], limiter_name: str) -> Pool:
         limiter = open_limiter(limiter_name)
         limiter.sweep()
         pool = Pool(isolation, limiter)
-        box = pool.take(scene_of(View()), needs)
+        box = pool.take(scene_of(View(), image), needs)
     except OSError as error:
         raise failure(str(error), error.errno) from None
     try:
@@ -43,23 +45,25 @@ def try_pair(isolation: type[Isolation], limiter_name: str) -> Pool:
     return pool
 
 
-def open_pool(isolation: str, limiter: str) -> Pool:
+def open_pool(isolation: str, limiter: str, image: Image | None = None) -> Pool:
     """Return a pool of the strongest pair that works. Limits degrade before confinement does."""
     reasons = {}
     for kind in CONFINING if isolation == "auto" else (ISOLATIONS[isolation],):
         for name in LIMITERS if limiter == "auto" else (limiter,):
             try:
-                return try_pair(kind, name)
+                return try_pair(kind, name, image)
             except Shortage:
                 raise
             except HostError as error:
                 reasons[kind.name] = str(error)
-    raise HostError(_explain(isolation, limiter, reasons))
+    raise HostError(_explain(isolation, limiter, image, reasons))
 
 
-def _explain(isolation: str, limiter: str, reasons: dict[str, str]) -> str:
+def _explain(isolation: str, limiter: str, image: Image | None, reasons: dict[str, str]) -> str:
     if limiter not in ("auto", "poll"):
-        open_pool(isolation, "poll").close()  # If this raises, the isolation is the obstacle.
+        open_pool(
+            isolation, "poll", image
+        ).close()  # If this raises, the isolation is the obstacle.
         return (
             f"the limiter {limiter} does not work here: {next(iter(reasons.values()))}; "
             "leave the limiter on auto, or see `judgebox doctor`"

@@ -34,6 +34,15 @@ class View:
 
 
 @dataclass(frozen=True, slots=True)
+class Image:
+    """A folder that never changes, to be the root in place of the host's system folders."""
+
+    folder: str
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Given to every run that does not set them itself."""
+
+
+@dataclass(frozen=True, slots=True)
 class Streams:
     """Descriptors to use in place of captured streams: pipes that the caller owns and serves."""
 

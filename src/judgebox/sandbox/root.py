@@ -80,7 +80,7 @@ class Root:
             flags = _INERT | (_READ_ONLY if item.access == "read" else 0)
             mapped = self._mapped and (item.access == "write" or not item.public)
             maps = [f"{owner} {self._user} 1" for owner in item.owner] if mapped else ["", ""]
-            self._bind(item.path, item.inode, target, flags, *maps)
+            self._bind(item.source, item.inode, target, flags, *maps)
         elif item.is_folder:
             self._mount(target, "tmpfs", _INERT, "mode=755")
         else:

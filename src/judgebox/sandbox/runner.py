@@ -6,6 +6,7 @@ import os
 import threading
 import weakref
 from collections.abc import Iterator
+from dataclasses import replace
 
 from judgebox.errors import HostError
 from judgebox.results import Run
@@ -15,7 +16,7 @@ from judgebox.sandbox.attempt import HostOutOfMemory, attempt
 from judgebox.sandbox.box import BoxError
 from judgebox.sandbox.cancel import Cancellation
 from judgebox.sandbox.choice import check_names, open_pool
-from judgebox.sandbox.job import Job
+from judgebox.sandbox.job import Image, Job
 from judgebox.sandbox.plan import Needs
 from judgebox.sandbox.pool import Pool
 from judgebox.sandbox.scene import scene_of
@@ -30,8 +31,14 @@ class Runner:
     """Runs jobs for any number of threads. It starts on first use, and anew in a forked child."""
 
     def __init__(
-        self, isolation: str = "auto", limiter: str = "auto", *, cap_address_space: bool = False
+        self,
+        isolation: str = "auto",
+        limiter: str = "auto",
+        *,
+        cap_address_space: bool = False,
+        image: Image | None = None,
     ) -> None:
+        self.image = image
         self._lock = threading.Lock()
         self._pool: Pool | None = None
         check_names(isolation, limiter)
@@ -56,11 +63,13 @@ class Runner:
         if pool := self._pool:
             return pool
         with self._lock:
-            self._pool = self._pool or open_pool(*self._names)
+            self._pool = self._pool or open_pool(*self._names, self.image)
             return self._pool
 
     def run(self, job: Job, cancel: Cancellation | None = None) -> Run:
         """Return the job's run. Raises `InputError`, `HostError` or `Cancelled`."""
+        if self.image:
+            job = replace(job, env={**self.image.env, **job.env})
         quota, command = job.quota, plan.command_fields(job)
         files = staging.space_for(job.files)
         if job.collect:
@@ -92,7 +101,7 @@ class Runner:
         cancel: Cancellation | None,
     ) -> Run:
         """Try again after the host's fault, unless a try may have left its mark outside."""
-        pool, scene = self._started(), scene_of(job.view)
+        pool, scene = self._started(), scene_of(job.view, self.image)
         repeatable = not (
             job.streams or job.link or any(share.writable for share in job.view.shares)
         )

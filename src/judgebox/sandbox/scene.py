@@ -2,14 +2,14 @@
 
 import os
 import stat
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
 from judgebox.errors import InputError
 from judgebox.sandbox.identity import is_open_to_all
-from judgebox.sandbox.job import View
+from judgebox.sandbox.job import Image, View
 
 SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"),
@@ -19,6 +19,7 @@ DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom")
 MAX_SHARES = 256
 
 _KERNEL_FOLDERS = ("/proc", "/sys", "/dev")
+_NEVER_THE_IMAGES = (*_KERNEL_FOLDERS, "/tmp", "/sandbox", "/.init", "/.shared")
 _MAX_LINKS = 40
 
 
@@ -33,6 +34,8 @@ class Item(NamedTuple):
     owner: tuple[int, int]
     public: bool
     """Whether any user may read it. That is never assumed of all that a shared folder holds."""
+    source: str
+    """Where it is on the host. That is `path`, unless it is part of an image."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,10 +70,11 @@ def enclosing(path: str, items: Iterable[Item]) -> Item | None:
     return around[-1] if around else None
 
 
-def scene_of(view: View) -> Scene:
+def scene_of(view: View, image: Image | None = None) -> Scene:
     """Return the scene. It is worked out anew when one of the view's files has been replaced."""
     paths = (*view.toolchain, *view.hidden, *(share.path for share in view.shares))
-    return _resolve(view, tuple(map(_stamp, paths)))
+    root = image.folder if image else ""
+    return _resolve(view, root, tuple(map(_stamp, (*paths, root) if root else paths)))
 
 
 def _stamp(path: str) -> tuple[int, ...]:
@@ -82,12 +86,12 @@ def _stamp(path: str) -> tuple[int, ...]:
 
 
 @lru_cache(maxsize=256)
-def _resolve(view: View, _stamps: object) -> Scene:
+def _resolve(view: View, root: str, _stamps: object) -> Scene:
     if len(view.shares) > MAX_SHARES:
         raise InputError(f"a run takes at most {MAX_SHARES} shared paths; share a folder of them")
     trail = _Trail()
     found: dict[str, Item] = {}
-    for path in (*SYSTEM, *view.toolchain):
+    for path in view.toolchain if root else (*SYSTEM, *view.toolchain):
         if os.path.exists(path) and (real := trail.follow(path)) != "/":
             found[real] = _item(real, "read")
     shared = []
@@ -105,12 +109,36 @@ def _resolve(view: View, _stamps: object) -> Scene:
             around and around.access == "read" and around.public and not found[path].public
         ):
             items.append(found[path])
+    if root:
+        items += _image_items(root, "/", {item.path for item in items}, trail)
     return Scene(
-        items=tuple(items),
+        items=tuple(sorted(items, key=lambda item: item.path.split("/"))),
         links=tuple(sorted(trail.links.items())),
         waypoints=tuple(sorted(trail.folders)),
         shares_folders=any(item.is_folder for item in shared),
     )
+
+
+def _image_items(root: str, folder: str, taken: set[str], trail: "_Trail") -> Iterator[Item]:
+    """Yield what an image has in `folder`. One on the way to a host's file is shown in parts."""
+    for entry in list(os.scandir(root + folder)):
+        path = os.path.join(folder, entry.name)
+        if path in taken or path in _NEVER_THE_IMAGES:
+            continue
+        target = os.readlink(entry) if entry.is_symlink() else None
+        is_folder = entry.is_dir(follow_symlinks=False)
+        if trail.links.get(path, target) != target or (path in trail.folders and not is_folder):
+            raise InputError(
+                f"{path!r} is not the same kind of file in the image as on the host, "
+                "so nothing below it can be shared; move that elsewhere"
+            )
+        if target is not None:
+            trail.links[path] = target
+        elif is_folder and (path in trail.folders or not os.listdir(entry)):
+            trail.folders.add(path)  # Each mount makes every run slower.
+            yield from _image_items(root, path, taken, trail)
+        else:
+            yield _item(entry.path, "read")._replace(path=path)
 
 
 def _shared_item(path: str, trail: "_Trail", access: str) -> Item:
@@ -133,7 +161,7 @@ def _item(path: str, access: str) -> Item:
     status = os.stat(path)
     is_folder = stat.S_ISDIR(status.st_mode)
     owner = status.st_uid, status.st_gid
-    return Item(path, access, is_folder, status.st_ino, owner, is_open_to_all(path))
+    return Item(path, access, is_folder, status.st_ino, owner, is_open_to_all(path), path)
 
 
 class _Trail:

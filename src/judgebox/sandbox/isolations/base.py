@@ -82,7 +82,7 @@ class Isolation(ABC):
             return
         self.fellow_processes = 0
         for item in () if self.maps_owners else self.scene.items:
-            readable = item.access != "read" or is_open_to_all(item.path)
+            readable = item.access != "read" or is_open_to_all(item.source)
             if item.access != "none" and not (
                 readable and self.reaches(os.path.dirname(item.path))
             ):

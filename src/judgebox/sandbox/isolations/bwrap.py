@@ -75,7 +75,11 @@ class Bubblewrap(Isolation):
         for item in scene.items:
             yield from self._folder(os.path.dirname(item.path))
             if item.access != "none":
-                yield from ("--ro-bind" if item.access == "read" else "--bind", *[item.path] * 2)
+                yield from (
+                    "--ro-bind" if item.access == "read" else "--bind",
+                    item.source,
+                    item.path,
+                )
             elif item.is_folder:
                 yield from ("--tmpfs", item.path)
             else:
