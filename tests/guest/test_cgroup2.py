@@ -22,7 +22,9 @@ from tests.sandbox.test_limits import (  # noqa: F401
     test_a_program_just_over_the_limit_is_caught_even_if_it_ends_at_once,
     test_cpu_time_is_summed_over_the_tree,
     test_files_count_as_memory,
+    test_memory_is_limited_however_it_is_taken,
     test_processes_and_threads_are_limited,
+    test_reserved_and_shared_pages_do_not_count_twice,
     test_stdin_is_not_the_programs_memory,
     test_the_peak_is_the_programs_own,
 )
@@ -35,10 +37,6 @@ PAIR = ("namespaces", "cgroup2")
 def each_sandbox(sandbox_of):
     """Root alone: an ordinary user's cgroups are in the other files here."""
     return sandbox_of(*PAIR, "root")
-
-
-def test_memory_is_summed_over_the_tree(probe):
-    assert probe("touch-split", 48, 4, memory="24MiB").cause == "oom_kill"
 
 
 def test_auto_takes_cgroup2(sandbox):

@@ -91,3 +91,10 @@ def test_a_cgroup_shared_with_the_host_is_left_alone(small_host, parent):  # noq
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.stdout, "not a container's own" in done.stderr) == (f"{USER}\n", True)
     assert not (small_host[-1] / "judge").exists()
+
+
+def test_a_read_only_cgroup_is_reported_and_the_command_starts(small_host):  # noqa: F811
+    read_only = 'mount -o remount,bind,ro /sys/fs/cgroup && exec "$@"'
+    command = [*small_host, "unshare", "--mount", "sh", "-c", read_only, "", *DELEGATE, "id", "-u"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.stdout, done.stderr.count("is read-only")) == (f"{USER}\n", 1)
