@@ -11,6 +11,7 @@ from judgebox.judging import cache as store
 from judgebox.languages import catalog
 from judgebox.results import Status
 from judgebox.sandbox.runner import Runner
+from tests.languages.installed import public_cache  # noqa: F401
 
 CASES = [Case(answer="42")]
 C = Source('int puts(const char *);\nint main() { puts("42"); }', "c")
@@ -131,6 +132,31 @@ def test_the_precompiled_header_is_used_and_repaired(sandbox, compiles, cache, j
     assert compiles(Source(CPP + "//\n", "cpp")) == 2
     [header] = cache.glob("prepared/*/all.h.gch")
     assert header.stat().st_size > 2**20
+
+
+@pytest.mark.parametrize("language", ["go", "java", "kotlin"])
+def test_a_compile_reads_what_was_prepared_and_a_failed_one_runs_once(sandbox, jobs, language):
+    text = catalog.named(language).self_test
+    sandbox.judge(Source(text, language), [Case(input="1 2")])
+    jobs.clear()
+    assert sandbox.judge(Source(text + ")", language), CASES).verdict == "CE"
+    [job] = jobs
+    assert job.view.toolchain[-1].startswith(str(store.cache_folder("prepared")))
+    assert not job.view.shares
+
+
+def test_what_is_prepared_lies_where_roots_runs_reach_it(
+    sandbox_of, compiles, redefine, request, jobs
+):
+    landlock = sandbox_of("landlock", "poll", "root")
+    public = request.getfixturevalue("public_cache")
+    header = {"all.h": "#define N 42\n"}
+    redefine("cpp", "prepare", when="", files=header)
+    source = Source('#include <cstdio>\nint main() { printf("%d", N); }', "cpp")
+    assert compiles(source, on=landlock) == 2
+    assert jobs[1].view.toolchain[-1].startswith(str(public))
+    assert not any(path.stat().st_mode & 0o022 for path in (public, *public.rglob("*")))
+    assert not list(public.glob("compiled"))
 
 
 def test_a_macro_ahead_of_the_header_takes_effect(sandbox):

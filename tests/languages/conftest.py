@@ -1,1 +1,1 @@
-from tests.languages.installed import pytest_runtest_call  # noqa: F401
+from tests.languages.installed import public_cache, pytest_runtest_call  # noqa: F401

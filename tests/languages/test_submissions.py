@@ -29,6 +29,38 @@ PROJECTS = {
         "src/app/Run.java": f"package app; public class Run {{ {PRINT % 'lib.N.n'} }}",
         "src/lib/N.java": "package lib; public class N { public static int n = 42; }",
     },
+    "kotlin": {
+        "src/my app-1.kt": "object A { @JvmStatic fun main(a: Array<String>) = lib.n() }",
+        "src/n.kt": "package lib\nfun n() = println(42)",
+    },
+    "csharp": {
+        "Program.cs": "using System;\nclass P { static void Main() => Console.Write(Lib.N.V); }",
+        "Lib/N.cs": "namespace Lib;\nstatic class N { public static int V = 42; }",
+    },
+    "go": {
+        "go.mod": "module example.org/app\n",
+        "cmd/app/run.go": 'package main\nimport "fmt"\nfunc main() { fmt.Println(n()) }',
+        "cmd/app/n.go": 'package main\nimport "example.org/app/lib"\nfunc n() int { return lib.N }',
+        "lib/n.go": "package lib\nconst N = 42",
+    },
+    "rust": {
+        "src/my app.rs": 'mod n;\nfn main() { println!("{}", n::N); }',
+        "src/n.rs": "pub const N: i32 = 42;",
+    },
+    "javascript": {
+        "main.mjs": 'import n from "./n.cjs";\nconsole.log(n);',
+        "n.cjs": "module.exports = 42;",
+    },
+    "ruby": {"main.rb": "require_relative 'lib/n'\nputs N", "lib/n.rb": "N = 42"},
+    "pascal": {
+        "task.dpr": "{ unit } uses n, math, sysutils; begin writeln(inttostr(max(v, 1))) end.",
+        "lib/n.pas": "{ n }\nunit n; interface const v = 42; implementation end.",
+    },
+    "bash": {"main.sh": ". lib/n.sh\necho $n", "lib/n.sh": "n=42"},
+    "python2": {
+        "main.py": "#!/usr/bin/env python2\nfrom n import n\nprint n",
+        "n.py": "n = 42 # é",
+    },
 }
 
 
@@ -180,6 +212,33 @@ def test_language_overrides_the_extension(verdict, tmp_path):
     assert verdict(path, language="C") == "AC"
     with pytest.raises(InputError, match=r"no language 'cobol'.*python"):
         verdict(path, language="cobol")
+
+
+@pytest.mark.parametrize(
+    ("files", "language"),
+    [
+        ({"a.py": "print 1"}, "python"),
+        ({"a.py2": ""}, "python2"),
+        ({"a.py": "#!/usr/bin/python2.7\r\n"}, "python2"),
+        ({"a.py": "#!/bin/sh\n"}, "python"),
+        ({"a": "#!/usr/bin/env bash\n"}, "bash"),
+        ({"a": "#!/usr/bin/env python3\n"}, "python"),
+        ({"a.py2": "", "b.py": ""}, "python2"),
+        ({"a.py": "#!/usr/bin/python3\n", "b.py": "#!/usr/bin/python2\n"}, "python"),
+        ({"a.c": "", "build.sh": "#!/bin/sh\n"}, "c"),
+    ],
+)
+def test_what_tells_the_language(tmp_path, files, language):
+    path = write(tmp_path, files) / (next(iter(files)) if len(files) == 1 else "")
+    assert submission.load_submission(path).language.name == language
+
+
+@pytest.mark.parametrize(
+    ("language", "text"),
+    [("go", "package lib\n"), ("pascal", "unit main; interface implementation end.")],
+)
+def test_a_library_alone_is_ce(verdict, language, text):
+    assert verdict(Source(text, language)) == "CE"
 
 
 def test_a_folder_in_two_languages_needs_a_choice(verdict, tmp_path):

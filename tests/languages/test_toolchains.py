@@ -12,6 +12,8 @@ from judgebox.errors import HostError, InputError
 from judgebox.languages import catalog
 from judgebox.languages.definition import expand, parse_language
 from judgebox.languages.overrides import overrides_from_environment
+from judgebox.languages.toolchain import require
+from tests.languages.installed import need
 
 
 def printed(sandbox, text):
@@ -89,9 +91,51 @@ def test_nothing_in_the_current_folder_runs_outside_the_sandbox(sandbox, tmp_pat
 
 
 def test_a_missing_toolchain_names_the_cure(sandbox, tmp_path, monkeypatch):
-    monkeypatch.setenv("PATH", str(tmp_path))
+    for name in ("PATH", "HOME", "JAVA_HOME", "CONDA_PREFIX", "SDKMAN_DIR"):
+        monkeypatch.setenv(name, str(tmp_path))
     with pytest.raises(HostError, match=r"java is not on PATH.*apt install.*--toolchain java="):
         sandbox.judge(Source("", "java"), [Case()])
+
+
+def fake_node(folder, version):
+    folder.mkdir(parents=True)
+    answer = f'echo version={version}; echo "executable=$0"' if version else "exit 127"
+    (folder / "node").write_text(f"#!/bin/sh\n{answer}\n")
+    (folder / "node").chmod(0o755)
+
+
+def test_toolchains_are_sought_on_path_then_in_conda_then_at_home(tmp_path, monkeypatch):
+    for name in ("NVM_BIN", "NVM_DIR", "CONDA_PREFIX"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("PATH", f"{tmp_path}/shims")
+    node = catalog.named("javascript")
+    fake_node(tmp_path / "shims", None)
+    for version in ("9.0", "20.1"):
+        fake_node(tmp_path / f".nvm/versions/node/v{version}/bin", version)
+    found = require(node)
+    assert found.paths == (f"{tmp_path}/.nvm/versions/node/v20.1/bin/node",)
+
+    fake_node(tmp_path / "conda [1]/bin", "2")
+    monkeypatch.setenv("CONDA_PREFIX", f"{tmp_path}/conda [1]")
+    assert require(node).version == "2"
+
+    fake_node(tmp_path / "bin", "1")
+    monkeypatch.setenv("PATH", f"{tmp_path}/shims:{tmp_path}/bin")
+    assert require(node).version == "1"
+
+
+@pytest.mark.parametrize("name", ["kotlin", "csharp"])
+def test_a_conda_prefix_need_not_be_active(name):
+    need(name)
+    language = catalog.named(name)
+    tools = require(language).tools
+    parents = Path(next(iter(tools.values()))).parents
+    prefix = next((each for each in parents if (each / "conda-meta").exists()), None)
+    if not prefix:
+        pytest.skip(f"needs {language.title} from conda")
+    assert require(language, str(prefix)).tools == tools
+    assert all(Path(tool).is_relative_to(prefix) for tool in tools.values())
 
 
 def test_a_wrong_toolchain_is_refused(tmp_path):

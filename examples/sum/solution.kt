@@ -1,0 +1,1 @@
+fun main() = println(readLine()!!.trim().split(" ").map { it.toLong() }.sum())
