@@ -9,8 +9,9 @@ import pytest
 
 import judgebox
 from judgebox.limits import Quota
-from judgebox.sandbox import pool
+from judgebox.sandbox import pool, scene
 from judgebox.sandbox.job import Job, Share, View
+from judgebox.sandbox.pool import Pool
 from judgebox.sandbox.runner import Runner
 from tests.support.traces import descendants
 
@@ -87,6 +88,33 @@ def test_a_replaced_folder_is_seen_anew(shell, place):
         make(place, f"data/{name}")
         assert shell(f"ls {place}/data", shares=(Share(f"{place}/data"),)) == [name]
         (place / "data").rename(place / name)
+
+
+@pytest.mark.parametrize("moment", ["between runs", "as the box is made"])
+def test_a_system_file_may_be_replaced_as_by_an_upgrade(monkeypatch, folder_of, moment):
+    file = folder_of(parent="/var/tmp") / "ld.so.cache"
+    file.write_text("old")
+    monkeypatch.setattr(scene, "SYSTEM_FILES", (*scene.SYSTEM_FILES, str(file)))
+    scene._resolve.cache_clear()
+    job, take = Job(command=["cat", str(file)], quota=Quota.of()), Pool.take
+
+    def upgrade():
+        file.with_name("new").write_text("new")
+        file.with_name("new").rename(file)
+
+    def take_after_upgrade(*arguments, new):
+        monkeypatch.setattr(Pool, "take", take)
+        upgrade()
+        return take(*arguments, new=True)
+
+    with closing(Runner("namespaces")) as runner:
+        if moment == "between runs":
+            assert runner.run(job).stdout == b"old"
+            upgrade()
+        else:
+            assert runner.isolation == "namespaces"
+            monkeypatch.setattr(Pool, "take", take_after_upgrade)
+        assert runner.run(job).stdout == b"new"
 
 
 def test_files_arguments_and_variables_arrive_as_given(each_sandbox):

@@ -7,7 +7,7 @@ from pathlib import Path
 from judgebox.errors import InputError
 from judgebox.sandbox.collect import is_collected
 from judgebox.sandbox.job import Job, Share
-from judgebox.sandbox.scene import SYSTEM
+from judgebox.sandbox.scene import SYSTEM, SYSTEM_FILES
 from judgebox.sandbox.staging import MAX_FILES_SIZE
 from judgebox.units import format_size
 
@@ -19,7 +19,7 @@ def with_named_files(job: Job) -> Job:
     """
     words, shares = list(job.command), list(job.view.shares)
     files: dict[str, bytes | Path] = {}
-    visible = [*SYSTEM, "/proc", "/sys", "/dev", *job.view.toolchain]
+    visible = [*SYSTEM, *SYSTEM_FILES, "/proc", "/sys", "/dev", *job.view.toolchain]
     visible += [share.path for share in shares]
     for index, word in enumerate(words):
         if not os.path.isfile(word) or (job.cwd and os.path.isfile(os.path.join(job.cwd, word))):

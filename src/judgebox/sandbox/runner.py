@@ -13,7 +13,7 @@ from judgebox.results import Run
 from judgebox.sandbox import plan, staging
 from judgebox.sandbox.admission import Admission
 from judgebox.sandbox.attempt import HostOutOfMemory, attempt
-from judgebox.sandbox.box import BoxError
+from judgebox.sandbox.box import Box, BoxError
 from judgebox.sandbox.cancel import Cancellation
 from judgebox.sandbox.choice import check_names, open_pool
 from judgebox.sandbox.job import Image, Job
@@ -101,13 +101,13 @@ class Runner:
         cancel: Cancellation | None,
     ) -> Run:
         """Try again after the host's fault, unless a try may have left its mark outside."""
-        pool, scene = self._started(), scene_of(job.view, self.image)
+        pool = self._started()
         repeatable = not (
             job.streams or job.link or any(share.writable for share in job.view.shares)
         )
         tries = 0
         while True:
-            box = pool.take(scene, needs, new=tries > 0)
+            box = self._take(pool, job, needs, new=tries > 0)
             runs_before, tries = box.runs, tries + 1
             try:
                 if cancel:
@@ -129,6 +129,16 @@ class Runner:
             else:
                 pool.give_back(box)
                 return run
+
+    def _take(self, pool: Pool, job: Job, needs: Needs, *, new: bool) -> Box:
+        """Return a box, even if one of its files is replaced while it is being made."""
+        scene = scene_of(job.view, self.image)
+        try:
+            return pool.take(scene, needs, new=new)
+        except BoxError:
+            if (changed := scene_of(job.view, self.image)) == scene:
+                raise
+        return pool.take(changed, needs, new=new)
 
     def close(self) -> None:
         """End the boxes. A later run would start new ones."""

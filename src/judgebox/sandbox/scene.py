@@ -13,8 +13,10 @@ from judgebox.sandbox.job import Image, View
 
 SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"),
-    *("/etc/ld.so.cache", "/etc/alternatives", "/etc/localtime", "/etc/ld-musl-x86_64.path"),
+    *("/etc/alternatives", "/etc/ld-musl-x86_64.path"),
 )
+SYSTEM_FILES = ("/etc/ld.so.cache", "/etc/localtime")
+"""Installing a package can replace these at any time."""
 DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom")
 MAX_SHARES = 256
 
@@ -71,10 +73,11 @@ def enclosing(path: str, items: Iterable[Item]) -> Item | None:
 
 
 def scene_of(view: View, image: Image | None = None) -> Scene:
-    """Return the scene. It is worked out anew when one of the view's files has been replaced."""
-    paths = (*view.toolchain, *view.hidden, *(share.path for share in view.shares))
+    """Return the scene. It is worked out anew when one of its files has been replaced."""
     root = image.folder if image else ""
-    return _resolve(view, root, tuple(map(_stamp, (*paths, root) if root else paths)))
+    base = (root,) if root else SYSTEM_FILES
+    paths = (*base, *view.toolchain, *view.hidden, *(share.path for share in view.shares))
+    return _resolve(view, root, tuple(map(_stamp, paths)))
 
 
 def _stamp(path: str) -> tuple[int, ...]:
@@ -91,7 +94,7 @@ def _resolve(view: View, root: str, _stamps: object) -> Scene:
         raise InputError(f"a run takes at most {MAX_SHARES} shared paths; share a folder of them")
     trail = _Trail()
     found: dict[str, Item] = {}
-    for path in view.toolchain if root else (*SYSTEM, *view.toolchain):
+    for path in view.toolchain if root else (*SYSTEM, *SYSTEM_FILES, *view.toolchain):
         if os.path.exists(path) and (real := trail.follow(path)) != "/":
             found[real] = _item(real, "read")
     shared = []
