@@ -70,9 +70,14 @@ def test_gigabytes_of_garbage_with_half_the_limit_live(sandbox, language):
     assert test.peak_memory > 120 * MiB
 
 
-@pytest.mark.parametrize("language", ["ruby", "pypy", "go", "csharp"])
-def test_garbage_of_small_objects(sandbox, language):
-    assert judged(sandbox, language, case(440_000, 240, rounds=1_000_000))[0].verdict == "AC"
+@pytest.mark.parametrize(
+    ("language", "count"),
+    [("ruby", 440_000), ("pypy", 390_000), ("go", 500_000), ("csharp", 480_000)],
+)
+def test_garbage_of_small_objects_with_half_the_limit_live(sandbox, language, count):
+    calm, churning = judged(sandbox, language, case(count, 240), case(count, 240, rounds=10**6))
+    assert calm.peak_memory > 128 * MiB
+    assert churning.verdict == "AC", churning
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
