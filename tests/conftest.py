@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -21,6 +22,11 @@ CALLERS = [
     for limiter in (CGROUP_LIMITER, "poll")
     for caller in ("root", "user")
 ]
+
+
+def pytest_configure():
+    """A background job ignores Ctrl-C, and what tests interrupt would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(wrapper=True)

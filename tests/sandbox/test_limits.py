@@ -71,6 +71,7 @@ def test_a_hog_is_stopped_and_not_just_judged_afterwards(probe):
     assert run.peak_memory >= 32 * MiB
 
 
+@pytest.mark.measures
 def test_a_program_just_over_the_limit_is_caught_even_if_it_ends_at_once(probe):
     assert probe("touch", 35, memory="32MiB").status == "memory_limit"
     assert probe("touch", 29, memory="32MiB").status == "ok"
