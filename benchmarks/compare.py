@@ -5,12 +5,12 @@ import resource
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from common import begin, medians, row
 
-from judgebox.blobs import Blob
 from judgebox.judging.compare import first_difference
 
 
@@ -23,13 +23,13 @@ def write(path: Path, separator: bytes, blocks: int) -> Path:
     return path
 
 
-def blob(path: Path) -> Blob:
-    with path.open("rb") as file:
-        return Blob.from_file(file.fileno(), path.stat().st_size)
+def chunks(path: Path) -> Iterator[bytes]:
+    with path.open("rb", buffering=0) as file:
+        yield from iter(partial(file.read, 256 << 10), b"")
 
 
 def compare(output: Path, answer: Path) -> None:
-    assert first_difference(blob(output).chunks, blob(answer).chunks) is None
+    assert first_difference(partial(chunks, output), partial(chunks, answer)) is None
 
 
 if __name__ == "__main__":
