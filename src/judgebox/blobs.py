@@ -4,6 +4,7 @@ import os
 import weakref
 from collections.abc import Iterator
 
+from judgebox.linux import memory_file
 from judgebox.units import KiB
 
 _CHUNK = 256 * KiB
@@ -70,7 +71,7 @@ class Capture:
     @property
     def fd(self) -> int:
         """The descriptor to write the next output to."""
-        self._file = self._file or _File(os.memfd_create("output"))
+        self._file = self._file or _File(memory_file("output"))
         return self._file.fd
 
     def take(self, size: int) -> Blob:

@@ -122,3 +122,18 @@ def test_a_work_folder_on_the_host_is_removed_whatever_it_holds(sandbox_of):
     run = sandbox.run(["sh", "-c", script])
     work = run.stdout.decode().strip()
     assert eventually(lambda: not os.path.exists(f"{work}/d") and not os.path.exists(f"{work}/a"))
+
+
+def test_the_terminals_signals_are_for_the_caller_alone():
+    """A run that has written to a share is never tried again, so a lost one would show."""
+    script = """if True:
+        import judgebox, os, signal, tempfile, threading
+        signal.signal(signal.SIGINT, lambda *_: None)
+        judgebox.run(["true"])
+        threading.Timer(0.5, os.killpg, (0, signal.SIGINT)).start()
+        with tempfile.TemporaryDirectory() as folder:
+            print(judgebox.run(["sleep", "1"], dirs=[folder + ":rw"]).status)
+    """
+    assert (
+        subprocess.check_output([sys.executable, "-c", script], start_new_session=True) == b"ok\n"
+    )

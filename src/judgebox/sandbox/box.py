@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from judgebox.blobs import Capture
 from judgebox.errors import HostError, InputError
 from judgebox.host import systemd
+from judgebox.linux import memory_file, pidfd
 from judgebox.sandbox import wire
 from judgebox.sandbox.executable import BUILT, supervisor_path
 from judgebox.sandbox.isolations.base import Isolation
@@ -82,9 +83,7 @@ class Box:
             (os.POSIX_SPAWN_DUP2, far.fileno(), _CHANNEL),
         ]
         try:
-            self._pid = os.posix_spawn(
-                command[0], [*command], env, file_actions=actions, setsid=True
-            )
+            self._pid = os.posix_spawn(command[0], [*command], env, file_actions=actions)
         except OSError as error:
             damaged = error.errno in (errno.ENOENT, errno.ENOEXEC)
             reason = f"{error.strerror}; install it again" if damaged else error.strerror
@@ -94,7 +93,7 @@ class Box:
 
     def _spawn_in_scope(self) -> None:
         command = [*self.limiter.launcher, supervisor_path(), "greet"]
-        with open(os.memfd_create("stderr"), "rb") as said:
+        with open(memory_file("stderr"), "rb") as said:
             self._spawn(command, systemd.environment(), said.fileno())
             if not wire.receive(self._channel)[0]:
                 reason = os.fsdecode(os.pread(said.fileno(), 500, 0)).partition("\n")[0]
@@ -105,8 +104,8 @@ class Box:
         with contextlib.ExitStack() as stack:
             fds = {}
             # A forked child may keep our end of the channel open. This tells of our death anyway.
-            with contextlib.suppress(OSError, AttributeError):
-                fds["caller"] = os.pidfd_open(os.getpid())
+            with contextlib.suppress(OSError):
+                fds["caller"] = pidfd(os.getpid())
                 stack.callback(os.close, fds["caller"])
             for name, parent in self.limiter.parents.items():
                 fds[name] = os.open(parent, os.O_RDONLY | os.O_DIRECTORY)

@@ -15,6 +15,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from judgebox.errors import Cancelled, HostError
+from judgebox.linux import memory_file
 from judgebox.results import Run
 from judgebox.sandbox.attempt import HostOutOfMemory
 from judgebox.sandbox.box import BoxError
@@ -67,7 +68,7 @@ class _Session:
         self._over = threading.Event(), threading.Event()
         self._runs: dict[int, Run] = {}
         self._faults: list[BaseException] = []
-        waits = self._own(os.memfd_create("waits"))
+        waits = self._own(memory_file("waits"))
         pipes = self._pipe(), self._pipe()
         self._links = [
             Link(

@@ -1,11 +1,11 @@
 """What a run is given. The caller writes it, so none of it counts as the run's memory."""
 
-import fcntl
 import os
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from judgebox.errors import InputError
+from judgebox.linux import memory_file, seal
 from judgebox.sandbox.isolations.base import Space
 from judgebox.sandbox.plan import PAGE
 from judgebox.units import GiB, format_size
@@ -18,7 +18,6 @@ MAX_FILES_SIZE = GiB
 MAX_FILES = 50_000
 _MAX_NAME, _MAX_PART = 1024, 255
 
-_SEALS = fcntl.F_SEAL_SEAL | fcntl.F_SEAL_SHRINK | fcntl.F_SEAL_GROW | fcntl.F_SEAL_WRITE
 _NOTHING = Space(0, 0)
 
 Files = Mapping[str, "bytes | Path"]
@@ -33,7 +32,7 @@ class Sealed(NamedTuple):
 
 def seal_stdin(data: bytes | Iterable[bytes]) -> Sealed:
     """Return a file that holds `data`, for the caller to close."""
-    fd = os.memfd_create("stdin", os.MFD_CLOEXEC | os.MFD_ALLOW_SEALING)
+    fd = memory_file("stdin")
     try:
         size = 0
         for chunk in (data,) if isinstance(data, bytes) else data:
@@ -44,7 +43,7 @@ def seal_stdin(data: bytes | Iterable[bytes]) -> Sealed:
                     "share it as a file with --dir, or pipe it to `judgebox run`"
                 )
             _write_all(fd, chunk)
-        fcntl.fcntl(fd, fcntl.F_ADD_SEALS, _SEALS)
+        seal(fd)
     except BaseException:
         os.close(fd)
         raise

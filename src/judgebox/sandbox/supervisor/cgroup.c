@@ -135,8 +135,7 @@ void cgroup_sample(const Cgroup *cgroup, Gauge *gauge) {
     gauge->foreign = MOST(gauge->foreign, mapped);
 }
 
-/* Tells the run's own cap from an enclosing cgroup's and the host's, which `oom_kill` counts too.
- */
+/* Tells the run's own cap from an outer cgroup's and the host's, which `oom_kill` counts too. */
 bool cgroup_hit_own_cap(Cgroup *cgroup) {
     if (cgroup->version == 2) {
         const char *events = read_text(cgroup->events);

@@ -118,11 +118,12 @@ int main(int count, char **arguments) {
     close_all_but(&failure_channel, 1);
     if (!strcmp(role, "init"))
         wrapped_init_main();
+    setsid(); /* the terminal's signals are for the caller to act on */
     int signals = take_signals();
     lift_soft_limits();
     umask(022);
-    if (!strcmp(role,
-                "greet")) { /* the caller started another program, which has become this one */
+    /* The caller started another program, which has become this one. */
+    if (!strcmp(role, "greet")) {
         Message *greeting = new_message();
         put(greeting, "started", "");
         send_message(CHANNEL_FD, greeting);

@@ -29,8 +29,8 @@ static void set_limits(const Message *plan) {
         limit.rlim_cur = limit.rlim_max;
         CHECK(setrlimit(atoi(resource), &limit), "set resource limit %s", resource);
     }
-    if (field(plan,
-              "more_tasks")) { /* the kernel counts all of a user's: allow for any there are */
+    /* The kernel counts all of a user's tasks, so allow for any there are. */
+    if (field(plan, "more_tasks")) {
         const char *all = strchr(read_file(AT_FDCWD, "/proc/loadavg"), '/');
         rlim_t most = (all ? atoll(all + 1) : INT32_MAX) + number(plan, "more_tasks");
         setrlimit(RLIMIT_NPROC, &(struct rlimit){most, most});
