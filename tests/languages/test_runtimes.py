@@ -62,10 +62,21 @@ def test_hello_is_ac_and_a_hog_is_mle(sandbox, language):
     check_hello_and_hog(sandbox, language)
 
 
+@pytest.fixture(scope="module", params=[CGROUP_LIMITER, "poll"])
+def each_limiter(request, sandbox_of):
+    return sandbox_of("namespaces", request.param, "user" if os.geteuid() else "root")
+
+
+def test_a_heap_that_grows_while_it_is_measured_counts_once(each_limiter):
+    for test in judged(each_limiter, "go", *[case(180, MiB)] * 12):
+        assert (test.verdict, test.peak_memory) == ("AC", pytest.approx(182 * MiB, abs=4 * MiB))
+
+
 @pytest.mark.parametrize("language", LANGUAGES)
-def test_gigabytes_of_garbage_with_half_the_limit_live(sandbox, language):
+def test_gigabytes_of_garbage_with_half_the_limit_live(each_limiter, language):
     # Bash copies slowly, and has no collector to fall behind.
-    [test] = judged(sandbox, language, case(2048, rounds=2048) if language == "bash" else HALF_LIVE)
+    churn = case(2048, rounds=2048) if language == "bash" else HALF_LIVE
+    [test] = judged(each_limiter, language, churn)
     assert test.verdict == "AC", test
     assert test.peak_memory > 120 * MiB
 
@@ -74,8 +85,9 @@ def test_gigabytes_of_garbage_with_half_the_limit_live(sandbox, language):
     ("language", "count"),
     [("ruby", 440_000), ("pypy", 390_000), ("go", 500_000), ("csharp", 480_000)],
 )
-def test_garbage_of_small_objects_with_half_the_limit_live(sandbox, language, count):
-    calm, churning = judged(sandbox, language, case(count, 240), case(count, 240, rounds=10**6))
+def test_garbage_of_small_objects_with_half_the_limit_live(each_limiter, language, count):
+    cases = case(count, 240), case(count, 240, rounds=10**6)
+    calm, churning = judged(each_limiter, language, *cases)
     assert calm.peak_memory > 128 * MiB
     assert churning.verdict == "AC", churning
 
@@ -94,8 +106,8 @@ def test_deep_recursion(sandbox, language):
 
 
 @pytest.mark.parametrize("language", [*HEAP_CAPS, "javascript", "go"])
-def test_a_heap_admits_what_fits_well_inside_the_limit(sandbox, language):
-    tests = judged(sandbox, language, case(1, 190 * MiB), case(180, MiB))
+def test_a_heap_admits_what_fits_well_inside_the_limit(each_limiter, language):
+    tests = judged(each_limiter, language, case(1, 190 * MiB), case(180, MiB))
     assert [test.verdict for test in tests] == ["AC", "AC"], tests
 
 
@@ -170,18 +182,16 @@ def no_heap_cap(monkeypatch):
 
 
 @pytest.mark.parametrize("language", ["python", "kotlin"])
-@pytest.mark.parametrize(
-    ("limiter", "cause"), [(CGROUP_LIMITER, "oom_kill"), ("poll", "polled_peak")]
-)
-def test_a_limiter_alone_stops_a_hog(no_heap_cap, language, limiter, cause):
-    with Sandbox(limiter=limiter) as sandbox:
-        [test] = judged(sandbox, language, HOG)
-    assert (test.verdict, test.cause, test.limiter) == ("MLE", cause, limiter)
+def test_a_limiter_alone_stops_a_hog(no_heap_cap, each_limiter, language):
+    [test] = judged(each_limiter, language, HOG)
+    cause = "polled_peak" if each_limiter.limiter == "poll" else "oom_kill"
+    assert (test.verdict, test.cause) == ("MLE", cause)
 
 
 @pytest.mark.parametrize("language", ["python", "kotlin"])
-def test_with_no_limiter_a_hog_passes(no_heap_cap, monkeypatch, language):
+def test_with_no_limiter_a_hog_passes(no_heap_cap, sandbox_of, monkeypatch, language):
     """A run in a cgroup is not polled, and here its cgroup only measures."""
+    sandbox_of("namespaces", CGROUP_LIMITER, "user" if os.geteuid() else "root")
     fields = Limiter.plan_fields
     monkeypatch.setattr(Limiter, "plan_fields", lambda self, _, n: fields(self, 4096 * MiB, n))
     with Sandbox(limiter=CGROUP_LIMITER) as sandbox:

@@ -39,24 +39,31 @@ static bool borrows_memory(const Usage *child, const Usage *others, size_t count
     return false;
 }
 
-/* Returns a process's share of the pages that are the run's own. */
+/* Returns a process's share of the pages that are the run's own. It runs on while we read, so a
+ * mapping that grows or moves can be listed again, and must not count again. */
 static int64_t share_of(const Usage *usage) {
+    int64_t most = usage->anonymous + usage->shared + usage->tables;
     char name[64];
     snprintf(name, sizeof name, "%d/task/%d/smaps", usage->thread.process, usage->thread.id);
     int fd = openat(proc, name, O_RDONLY | O_CLOEXEC);
     FILE *maps = fd < 0 ? NULL : fdopen(fd, "r");
     if (!maps) {
         close_fd(&fd);
-        return errno == EACCES ? usage->anonymous + usage->shared + usage->tables : 0;
+        return errno == EACCES ? most : 0;
     }
     char *line = NULL;
     size_t room = 0;
     long long total = 0, share = 0, amount;
-    bool shared_anonymous = false;
+    unsigned long long start, end, reached = 0;
+    bool shared_anonymous = false, repeated = false;
     while (getline(&line, &room, maps) > 0) {
-        if (line[0] < 'A' || line[0] > 'Z')
+        if ((line[0] < 'A' || line[0] > 'Z') && sscanf(line, "%llx-%llx", &start, &end) == 2) {
+            repeated = start < reached;
+            reached = MOST(reached, end);
             shared_anonymous =
                 strstr(line, " /dev/zero (deleted)") || strstr(line, " [anon_shmem:");
+        } else if (repeated)
+            continue;
         else if (sscanf(line, "Pss: %lld", &amount) == 1)
             share = amount;
         else if (sscanf(line, "Anonymous: %lld", &amount) == 1)
@@ -66,7 +73,7 @@ static int64_t share_of(const Usage *usage) {
     }
     free(line);
     fclose(maps);
-    return total * 1024 + usage->tables;
+    return LEAST(total * 1024 + usage->tables, most);
 }
 
 static int64_t sum_of_shares(const Usage *usages, size_t count) {
