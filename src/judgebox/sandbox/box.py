@@ -30,7 +30,7 @@ class Shortage(BoxError):
 
 def failure(message: str, number: int | None) -> BoxError:
     """Return the error for a call that failed with this errno."""
-    if number in (errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.EAGAIN):
+    if number in (errno.EMFILE, errno.ENFILE, errno.ETOOMANYREFS, errno.ENOMEM, errno.EAGAIN):
         return Shortage(f"{message}; run fewer at once, or raise the limits that `ulimit -a` shows")
     return BoxError(message)
 
