@@ -51,7 +51,10 @@ ATTACKS = {
     "connect by TCP": "socket.create_connection(('127.0.0.1', port), 2)",
     "send by UDP": "s = socket.socket(2, 2); s.connect(('127.0.0.1', udp)); twice(s.send)",
     "connect to a shared socket": "socket.socket(1).connect(door)",
+    "leave a socket": "socket.socket(1).bind(home + '/socket')",
     "connect to an abstract socket": "socket.socket(1).connect('\\0' + home)",
+    "connect through a link": "os.symlink(door, 'door'); socket.socket(1).connect('door')",
+    "send a datagram": "socket.socket(1, 2).sendto(b'x', door + '-datagrams')",
     "send to a shared socket": "socket.socketpair(1, 2)[0].sendto(b'x', door + '-datagrams')",
     "signal a process": "os.kill(victim, signal.SIGCONT)",
     "signal a thread": "call(libc.tgkill(victim, victim, signal.SIGCONT))",
@@ -98,6 +101,10 @@ assert subprocess.call(["timeout", "0.01", "sleep", "9"]) == 124
 signal.pthread_kill(threading.get_ident(), signal.SIGCONT)
 with multiprocessing.get_context("fork").Pool(2) as pool:
     assert pool.map(abs, [-1]) == [1]
+with multiprocessing.get_context("forkserver").Pool(2) as pool:
+    assert pool.map(abs, [-1]) == [1]
+with multiprocessing.get_context("fork").Manager() as manager:
+    assert manager.list([1])[0] == 1
 shared_memory.SharedMemory("only-once", create=True, size=1).unlink()
 """
 
@@ -150,11 +157,12 @@ def targets_of(folder_of):
         yield make
 
 
-def attacks_that_succeed(sandbox, targets):
+def attacks_that_succeed(sandbox, targets, attacks=ATTACKS, *, shares=True):
     if not os.path.exists(PYTHON):
         pytest.skip(f"needs {PYTHON}")
-    code = PRELUDE.format(targets=vars(targets), attacks=ATTACKS)
-    run = sandbox.run([PYTHON, "-S", "-c", code], dirs=[targets.share, f"{targets.out}:rw"])
+    code = PRELUDE.format(targets=vars(targets), attacks=attacks)
+    dirs = [targets.share, f"{targets.out}:rw"] if shares else []
+    run = sandbox.run([PYTHON, "-S", "-c", code], dirs=dirs)
     assert run.status == "ok", run.stderr
     return run.stdout.decode().splitlines()
 
@@ -164,6 +172,14 @@ def test_no_attack_succeeds(each_sandbox, targets_of):
     before = os.stat(targets.shown)
     assert attacks_that_succeed(each_sandbox, targets) == []
     assert os.stat(targets.shown).st_ctime_ns == before.st_ctime_ns
+
+
+def test_a_run_that_may_have_sockets_reaches_none_of_the_hosts(each_sandbox, targets_of):
+    """One that shares a folder may have none."""
+    attacks = {name: code for name, code in ATTACKS.items() if "socket." in code}
+    if each_sandbox.isolation == "landlock":  # Elsewhere, such names are the run's own.
+        attacks["take an abstract name"] = "socket.socket(1).bind('\\0free' + home)"
+    assert attacks_that_succeed(each_sandbox, targets_of(each_sandbox), attacks, shares=False) == []
 
 
 @pytest.mark.parametrize("abi", [1, 5])
@@ -210,10 +226,10 @@ def test_dangerous_calls_are_refused(probe):
 
 
 REFUSED_BY_LANDLOCK = """
-    bind msgget msgctl msgsnd msgrcv semget semctl semop semtimedop shmget shmat shmctl mq_open
+    msgget msgctl msgsnd msgrcv semget semctl semop semtimedop shmget shmat shmctl mq_open
     mq_unlink fchmodat2 utime utimes futimesat file_setattr chown fchown lchown fchownat setxattr
     fsetxattr lsetxattr setxattrat removexattr fremovexattr lremovexattr removexattrat ioprio_set
-    pidfd_open pidfd_send_signal inotify_add_watch
+    pidfd_open pidfd_send_signal inotify_add_watch bind connect
 """
 AIMED_AT_A_PROCESS = "tkill rt_tgsigqueueinfo sched_setattr sched_setparam sched_setscheduler"
 

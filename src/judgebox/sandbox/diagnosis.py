@@ -112,7 +112,7 @@ def _fix(name: str) -> str:
 
 def _without_namespaces() -> list[Check]:
     lacks = {
-        "tmp": "runs have $TMPDIR but no /tmp or sockets; /dev/shm holds only named semaphores "
+        "tmp": "runs have $TMPDIR but no /tmp or loopback; /dev/shm holds only named semaphores "
         "and shared memory",
         "disk": "the disk limit is exact for each file, and sampled for their sum",
     }

@@ -35,6 +35,7 @@ class Guard(Flag):
 _DENY = bpf.error(errno.EPERM)
 _ABSENT = bpf.error(errno.ENOSYS)  # Libraries then fall back to an older call.
 _UNSUPPORTED = bpf.error(errno.EOPNOTSUPP)
+_FORBIDDEN = bpf.error(errno.EACCES)
 _IGNORED = bpf.error(0)
 _NO_FAMILY = bpf.error(errno.EAFNOSUPPORT)
 
@@ -81,6 +82,17 @@ _PLAIN_INET = If(
     otherwise=_NO_FAMILY,
 )
 
+# Either end of a pair of datagram sockets could send to any address.
+_CONNECTED_PAIR = If(
+    1, mask=_SOCKET_TYPE, values=(_STREAM, _SEQPACKET), then=ALLOW, otherwise=_DENY
+)
+_UNIX_STREAM = If(
+    0,
+    values=(_UNIX,),
+    then=If(1, mask=_SOCKET_TYPE, values=(_STREAM,), then=ALLOW, otherwise=_FORBIDDEN),
+    otherwise=_FORBIDDEN,
+)
+
 _RULES: Mapping[Guard, Mapping[str, Rule]] = {
     Guard.NOTHING: {
         **_each("unshare setns mount umount2 pivot_root chroot open_tree open_tree_attr", _DENY),
@@ -107,18 +119,7 @@ _RULES: Mapping[Guard, Mapping[str, Rule]] = {
         **_each("memfd_create shmget msgget semget", _ABSENT),
         "prctl": _never(0, _PERF_EVENTS_DISABLE, _SET_THP_DISABLE),
     },
-    Guard.HOST_SOCKETS: {
-        "socket": _PLAIN_INET,
-        # Either end of a pair of datagram sockets could send to any address.
-        "socketpair": If(
-            0,
-            values=(_UNIX,),
-            then=If(
-                1, mask=_SOCKET_TYPE, values=(_STREAM, _SEQPACKET), then=ALLOW, otherwise=_DENY
-            ),
-            otherwise=_NO_FAMILY,
-        ),
-    },
+    Guard.HOST_SOCKETS: {"socket": _PLAIN_INET, "socketpair": _CONNECTED_PAIR},
     Guard.HOST_WRITES: {
         **_each("chmod fchmod creat mknod", _no_set_id(1)),
         **_each("fchmodat fchmodat2 mknodat", _no_set_id(2)),
@@ -134,7 +135,9 @@ _RULES: Mapping[Guard, Mapping[str, Rule]] = {
         "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo", _only_zero(0, NOTIFY)
     ),
     Guard.NO_NAMESPACES: {
-        **_each("socket bind", bpf.error(errno.EACCES)),
+        "socket": _UNIX_STREAM,
+        "socketpair": _CONNECTED_PAIR,
+        **_each("bind connect", NOTIFY),
         **_each("shmget shmat shmctl msgget msgsnd msgrcv msgctl mq_open mq_unlink", _ABSENT),
         **_each("semget semop semtimedop semctl pidfd_open pidfd_send_signal fchmodat2", _ABSENT),
         **_each("chown fchown lchown fchownat utime utimes futimesat file_setattr", _DENY),

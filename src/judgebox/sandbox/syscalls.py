@@ -12,6 +12,7 @@ NUMBERS: dict[str, tuple[int, int | None]] = {
     "chroot": (161, 51),
     "clone": (56, 220),
     "clone3": (435, 435),
+    "connect": (42, 203),
     "creat": (85, None),
     "fallocate": (285, 47),
     "fanotify_init": (300, 262),

@@ -6,12 +6,14 @@
  *   - signals and scheduling go on if their target is one of the run's processes;
  *   - a change of group or session goes on, and so cannot happen while init is killing groups;
  *   - modes and times are set here, on files in the folders that the run may write;
- *   - /dev/shm/NAME is served from a folder of the run's own, for semaphores and shared memory.
+ *   - /dev/shm/NAME is served from a folder of the run's own, for semaphores and shared memory;
+ *   - a Unix socket is bound or connected here, if its path is in the run's own folder.
  */
 #include "supervisor.h"
 
 #include <limits.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 /* linux/seccomp.h, which older systems have without these. */
@@ -75,11 +77,8 @@ static long reach_process(pid_t target) {
 }
 
 /* Opens what the caller means by a folder and a path. With no path, that is the folder itself. */
-static int open_target(const Broker *broker, const Call *call, int folder, uint64_t address,
-                       int flags) {
-    char path[PATH_MAX] = "", name[PATH_MAX + 64];
-    if (address && !copy_path(broker, call, address, path))
-        return refuse(EPERM);
+static int open_path(const Call *call, int folder, const char *path, int flags) {
+    char name[PATH_MAX + 64];
     const char *slash = *path ? "/" : "";
     if (!strncmp(path, SELF, strlen(SELF)))
         snprintf(name, sizeof name, "%u/%s", call->thread, path + strlen(SELF));
@@ -93,11 +92,21 @@ static int open_target(const Broker *broker, const Call *call, int folder, uint6
     return openat(proc, name, O_PATH | O_CLOEXEC | (follow ? 0 : O_NOFOLLOW));
 }
 
-static bool is_writable(const Broker *broker, const char *link) {
-    char real[PATH_MAX + 1] = "";
+static int open_target(const Broker *broker, const Call *call, int folder, uint64_t address,
+                       int flags) {
+    char path[PATH_MAX] = "";
+    if (address && !copy_path(broker, call, address, path))
+        return refuse(EPERM);
+    return open_path(call, folder, path, flags);
+}
+
+/* Tells whether a file is inside one of the folders that the plan lists under `key`. */
+static bool is_inside(const Broker *broker, const char *key, int file) {
+    char link[32], real[PATH_MAX + 1] = "";
+    snprintf(link, sizeof link, "self/fd/%d", file);
     if (readlinkat(proc, link, real, PATH_MAX) < 0)
         return false;
-    EACH (folder, broker->plan, "host_folder") {
+    EACH (folder, broker->plan, key) {
         size_t length = strlen(folder);
         if (!strncmp(real, folder, length) && (!real[length] || real[length] == '/'))
             return true;
@@ -113,7 +122,7 @@ static long change(const Broker *broker, const Call *call, int target, uint64_t 
     snprintf(link, sizeof link, "self/fd/%d", target);
     struct timespec times[2];
     long result;
-    if (!is_writable(broker, link))
+    if (!is_inside(broker, "host_folder", target))
         result = refuse(EPERM);
     else if (call->number != SYS_utimensat)
         result = fchmodat(proc, link, value & 01777, 0);
@@ -160,6 +169,32 @@ static long unlink_shared(const Broker *broker, const Call *call, uint64_t addre
     return name ? unlinkat(broker->shared_memory, name, 0) : GO_ON;
 }
 
+/* Carries out bind or connect on a socket of ours, which then takes the place of the caller's. */
+static long attach_socket(const Broker *broker, const Call *call) {
+    enum { IN_PLACE = 1 };
+    struct sockaddr_un address = {0};
+    int theirs = call->arguments[0];
+    size_t size = LEAST((uint32_t)call->arguments[2], sizeof address - 1);
+    copy_in(broker, call, call->arguments[1], &address, size);
+    const char *flags = strstr(read_file(proc, "%u/fdinfo/%d", call->thread, theirs), "flags:");
+    if (!flags || address.sun_family != AF_UNIX || !*address.sun_path)
+        return refuse(EACCES);
+    int kept = strtol(flags + strlen("flags:"), NULL, 8);
+
+    bool binds = call->number == SYS_bind;
+    int place = open_path(call, AT_FDCWD, binds ? "" : address.sun_path, 0);
+    int ours = place < 0                            ? -1
+               : binds                              ? bound_socket(broker->plan, place, &address)
+               : is_inside(broker, "folder", place) ? connected_socket(place)
+                                                    : refuse(EACCES);
+    Gift gift = {call->id, IN_PLACE, ours, theirs, kept & O_CLOEXEC};
+    bool given = ours >= 0 && fcntl(ours, F_SETFL, kept & O_NONBLOCK) == 0 &&
+                 ioctl(broker->listener, GIVE, &gift) >= 0;
+    close_fd(&place);
+    close_fd(&ours);
+    return given ? 0 : -1;
+}
+
 static long decide(const Broker *broker, const Call *call) {
     const uint64_t *a = call->arguments;
     switch (call->number) {
@@ -185,6 +220,9 @@ static long decide(const Broker *broker, const Call *call) {
         return change(broker, call, open_target(broker, call, a[0], a[1], 0), a[2]);
     case SYS_utimensat:
         return change(broker, call, open_target(broker, call, a[0], a[1], a[3]), a[2]);
+    case SYS_bind:
+    case SYS_connect:
+        return attach_socket(broker, call);
     case SYS_setsid:
     case SYS_setpgid:
         return GO_ON;

@@ -26,6 +26,7 @@
 #include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <sys/types.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 /* Times are nanoseconds and sizes are bytes. */
@@ -138,7 +139,7 @@ _Noreturn void program_main(const Message *plan, Ends ends);
 int open_task_clock(void);
 void empty_bounding_set(void);
 
-/* landlock.c, broker.c */
+/* landlock.c, broker.c, sockets.c */
 
 typedef struct {
     const Message *plan;
@@ -150,6 +151,8 @@ void landlock_enforce(int rules);
 void landlock_pin(const Message *plan, pid_t program);
 Broker broker_open(const Message *plan, int channel);
 void broker_answer(const Broker *broker);
+int bound_socket(const Message *plan, int cwd, const struct sockaddr_un *address);
+int connected_socket(int target);
 
 /* run.c */
 
