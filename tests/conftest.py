@@ -84,6 +84,8 @@ def sandbox_of(request):
         key = (isolation, limiter, caller, *options.items())
         if key not in made:
             options |= {"isolation": isolation, "limiter": limiter}
+            if (isolation, caller) == ("landlock", "root"):  # Its runs cannot reach root's home.
+                options["toolchains"] = {"python": "/usr/bin/python3"}
             made[key] = Remote(user, **options) if user and caller == "user" else Local(**options)
         try:
             assert made[key].limiter == limiter

@@ -23,6 +23,7 @@ def delegate(
             delegation.delegate(account.uid, account.gid)
         except HostError as error:
             print(f"judgebox: going on without delegating a cgroup: {error}", file=sys.stderr)
+        os.get_exec_path()  # It imports a module, which the user may be unable to read.
         become(account)
     elif os.geteuid() != account.uid:
         raise InputError(
