@@ -174,7 +174,7 @@ def test_a_shortage_of_descriptors_does_not_weaken_the_choice(sandbox):
     script = """if 1:
         import judgebox, os, resource
         judgebox.run(["true"])
-        for spare in range(12):
+        for spare in (*range(12), 500):
             most = len(os.listdir("/proc/self/fd")) - 1 + spare
             usual = resource.getrlimit(resource.RLIMIT_NOFILE)
             resource.setrlimit(resource.RLIMIT_NOFILE, (most, usual[1]))
