@@ -197,6 +197,35 @@ def test_what_a_program_does_to_its_own_still_works(each_sandbox):
     assert (run.status, run.stderr) == ("ok", b"")
 
 
+def test_a_short_backlog_loses_no_connection(each_sandbox):
+    code = """if 1:
+        import socket, threading
+        server = socket.socket(1)
+        server.bind("door"), server.listen(1)
+        threading.Timer(0.1, lambda: [server.accept() for _ in range(5)]).start()
+        for _ in range(5): socket.socket(1).connect("door")
+    """
+    assert each_sandbox.run([PYTHON, "-S", "-c", code]).status == "ok"
+
+
+def test_a_run_that_shares_a_folder_cannot_serve_in_it(each_sandbox, folder_of):
+    out = folder_of(each_sandbox, "/var/tmp")
+    code = f"import socket; s = socket.socketpair()[0]; s.bind('{out}/s'); s.listen(); s.accept()"
+    run = each_sandbox.run([PYTHON, "-S", "-c", code], dirs=[f"{out}:rw"])
+    assert run.status == "nonzero_exit"
+
+
+def test_landlocks_init_makes_only_so_many_sockets(sandbox_of):
+    code = """if 1:
+        import socket
+        open("door", "w")
+        print({socket.socket(1).connect_ex("door") for _ in range(16400)} - {111})
+    """
+    limits = judgebox.Limits(cpu_time=30)
+    run = sandbox_of("landlock", "poll", "user").run([PYTHON, "-S", "-c", code], limits=limits)
+    assert run.stdout.decode() == f"{{{errno.ENOBUFS}}}\n"
+
+
 def test_every_attack_succeeds_with_no_isolation(targets_of):
     if os.geteuid():
         pytest.skip("needs root, to inspect a process that is not dumpable")

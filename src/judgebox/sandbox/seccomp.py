@@ -134,10 +134,12 @@ _RULES: Mapping[Guard, Mapping[str, Rule]] = {
     Guard.OLD_SIGNALS: _each(
         "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo", _only_zero(0, NOTIFY)
     ),
+    Guard.NO_NAMESPACES | Guard.HOST_SOCKETS: _each("bind connect", _FORBIDDEN),
     Guard.NO_NAMESPACES: {
         "socket": _UNIX_STREAM,
         "socketpair": _CONNECTED_PAIR,
         **_each("bind connect", NOTIFY),
+        "listen": _IGNORED,  # supervisor/sockets.c says why.
         **_each("shmget shmat shmctl msgget msgsnd msgrcv msgctl mq_open mq_unlink", _ABSENT),
         **_each("semget semop semtimedop semctl pidfd_open pidfd_send_signal fchmodat2", _ABSENT),
         **_each("chown fchown lchown fchownat utime utimes futimesat file_setattr", _DENY),

@@ -44,6 +44,7 @@ NUMBERS: dict[str, tuple[int, int | None]] = {
     "lchown": (94, None),
     "link": (86, None),
     "linkat": (265, 37),
+    "listen": (50, 201),
     "listmount": (458, 458),
     "lremovexattr": (198, 15),
     "lsetxattr": (189, 6),

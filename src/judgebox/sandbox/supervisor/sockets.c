@@ -2,14 +2,27 @@
  *
  * Landlock does not cover connecting to a path, nor taking an abstract name. So init makes each
  * socket that is to be bound or connected, and the broker puts it in place of the program's.
+ *
+ * Init cannot wait for room in a server's backlog. So a bound socket listens at once, with the
+ * longest backlog, and the program's own `listen` does nothing.
  */
 #include "supervisor.h"
 
+#include <limits.h>
+#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#define MOST_SOCKETS 16384 /* in a run's life, since their memory is not charged to it */
+
 static int new_socket(void) {
+    static int made;
+    if (made == MOST_SOCKETS) {
+        errno = ENOBUFS;
+        return -1;
+    }
+    made++;
     return socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 }
 
@@ -23,14 +36,16 @@ int bound_socket(const Message *plan, int cwd, const struct sockaddr_un *address
         landlock_enforce(landlock_rules(plan));
         _exit(fchdir(cwd) || bind(fd, (const void *)address, sizeof *address) ? errno : 0);
     }
-    if (child < 0 || waitpid(child, &status, 0) < 0 || status) {
-        errno = WEXITSTATUS(status) ? WEXITSTATUS(status) : EAGAIN;
+    if (child > 0 && waitpid(child, &status, WUNTRACED) > 0 && WIFSTOPPED(status))
+        kill(child, SIGKILL);
+    if (status)
+        errno = WIFEXITED(status) ? WEXITSTATUS(status) : EAGAIN;
+    if (child < 0 || status || listen(fd, INT_MAX) < 0)
         close_fd(&fd);
-    }
     return fd;
 }
 
-/* `target` is the server's file, held open. A full backlog fails, since init must not wait. */
+/* `target` is the server's file, held open. */
 int connected_socket(int target) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d", target);
