@@ -115,6 +115,7 @@ def test_a_heap_admits_what_fits_well_inside_the_limit(each_limiter, language):
 def test_dying_of_the_heap_cap_is_mle(sandbox, language):
     [test] = judged(sandbox, language, HOG)
     assert (test.verdict, test.cause) == ("MLE", "heap_cap")
+    assert test.message == "asked for more than fits in the memory limit of 256 MiB"
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,8 @@ PROJECTS = {
     "csharp": {
         "Program.cs": "using System;\nclass P { static void Main() => Console.Write(Lib.N.V); }",
         "Lib/N.cs": "namespace Lib;\nstatic class N { public static int V = 42; }",
+        "obj/Debug/Info.cs": '[assembly: System.Reflection.AssemblyTitle("a")]',
+        "obj/Release/Info.cs": '[assembly: System.Reflection.AssemblyTitle("a")]',
     },
     "go": {
         "go.mod": "module example.org/app\n",
@@ -48,7 +50,7 @@ PROJECTS = {
         "src/n.rs": "pub const N: i32 = 42;",
     },
     "javascript": {
-        "main.mjs": 'import n from "./n.cjs";\nconsole.log(n);',
+        "index.mjs": 'import n from "./n.cjs";\nconsole.log(n);',
         "n.cjs": "module.exports = 42;",
     },
     "ruby": {"main.rb": "require_relative 'lib/n'\nputs N", "lib/n.rb": "N = 42"},

@@ -61,7 +61,8 @@ def limit_reached(run: Run, quota: Quota) -> str | None:
 def explain_failure(run: Run, quota: Quota) -> str:
     """Return why a run did not end well: the limit, or the signal and the end of stderr."""
     if limit := limit_reached(run, quota):
-        return f"went over {limit}"
+        refused = run.cause in ("heap_cap", "allocation_refused")
+        return f"asked for more than fits in {limit}" if refused else f"went over {limit}"
     ending = f"killed by {run.signal}" if run.signal else f"exited with code {run.exit_code}"
     lines = run._stderr.tail(_STDERR_BYTES).rstrip().splitlines()[-_STDERR_LINES:]
     return printable(b"\n".join([ending.encode(), *lines]), multiline=True)

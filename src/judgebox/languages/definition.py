@@ -100,6 +100,7 @@ class Sources(_Table, frozen=True):
     extensions: tuple[str, ...] = ()
     shebang: str | None = None
     auxiliary: bool = False
+    generated: tuple[str, ...] = ()
     headers: tuple[str, ...] = ()
     libraries: tuple[str, ...] = ()
     not_code: str | None = None

@@ -130,7 +130,7 @@ def _has_main(data: bytes, rules: Sources) -> bool:
 
 
 def _is_called_main(name: str) -> bool:
-    return PurePosixPath(name).stem.strip("_").lower() == "main"
+    return PurePosixPath(name).stem.strip("_").lower() in ("main", "index")
 
 
 def _included_by(files: dict[str, bytes], rules: Sources) -> set[str]:

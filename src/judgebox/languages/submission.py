@@ -75,6 +75,7 @@ def load_submission(
         else:
             entries = open_tree(path).files
             chosen = given or _detect(label, entries, entry)
+            entries = {n: entry for n, entry in entries.items() if not _is_generated(n, chosen)}
             files = _read(label, _without(skip, path, entries, chosen))
             code = {n: data for n, data in files.items() if has_extension(n, chosen.extensions)}
             chosen = given or _by_shebang(code) or chosen
@@ -110,6 +111,10 @@ def _starter_files(path: Path, language: Language, skip: Sequence[str]) -> Mappi
     if has_extension(path.name, language.sources.libraries) or not is_tree(path):
         return {path.name: file_entry(path)}
     return _without(skip, path, open_tree(path, follow_links=True).files, language)
+
+
+def _is_generated(name: str, language: Language) -> bool:
+    return any(folder in language.sources.generated for folder in name.split("/")[:-1])
 
 
 def _without(
