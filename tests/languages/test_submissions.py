@@ -270,3 +270,17 @@ def test_a_submission_has_size_limits(verdict, tmp_path, monkeypatch, module, li
 def test_code_in_place_of_a_path_gets_a_hint(verdict):
     with pytest.raises(InputError, match=r"Source\(text"):
         verdict("n = 42\nprint(n)")
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"main.py": "import index\nprint(42)", "index.py": ""},
+        {"solve.py": "import index\nif __name__ == '__main__': print(42)", "index.py": ""},
+        {"solve.js": "if (require.main === module) console.log(42)", "lib/index.js": ""},
+        {"main.js": "console.log(42)", "index.js": ""},
+    ],
+    ids=lambda files: next(iter(files)),
+)
+def test_a_helper_called_index_is_not_the_entry(sandbox, tmp_path, files):
+    assert sandbox.judge(write(tmp_path, files), CASES).verdict == "AC"

@@ -105,6 +105,7 @@ class Sources(_Table, frozen=True):
     libraries: tuple[str, ...] = ()
     not_code: str | None = None
     main: str | None = None
+    usual_entry: str | None = None
     file_name: str | None = None
     includes: str | None = None
     utf8: bool = False

@@ -130,7 +130,7 @@ def _has_main(data: bytes, rules: Sources) -> bool:
 
 
 def _is_called_main(name: str) -> bool:
-    return PurePosixPath(name).stem.strip("_").lower() in ("main", "index")
+    return PurePosixPath(name).stem.strip("_").lower() == "main"
 
 
 def _included_by(files: dict[str, bytes], rules: Sources) -> set[str]:
@@ -167,7 +167,12 @@ def _named_entry(submission: Submission, names: list[str]) -> str | None:
 
 
 def _choose(candidates: Sequence[str], sources: dict[str, bytes], rules: Sources) -> str:
-    best = narrow(candidates, _is_called_main, lambda name: _has_main(sources[name], rules))
+    best = narrow(
+        candidates,
+        _is_called_main,
+        lambda name: os.path.splitext(name)[0] == rules.usual_entry,
+        lambda name: _has_main(sources[name], rules),
+    )
     if len(best) > 1:
         raise InputError(
             f"the program could start in any of {listing(best)}; name one with --entry"
