@@ -16,6 +16,7 @@ from judgebox.sandbox.isolations import CONFINING
 from tests.support.callers import Local, OrdinaryUser, Remote
 
 CGROUP_LIMITER = "cgroup1" if cgroup_of("memory") else "cgroup2"
+THIS_CALLER = "user" if os.geteuid() else "root"
 CALLERS = [
     (isolation.name, limiter, caller)
     for isolation in CONFINING

@@ -18,7 +18,7 @@ from judgebox.languages.definition import Size
 from judgebox.languages.toolchain import require
 from judgebox.sandbox.limiters import Limiter
 from judgebox.units import KiB, MiB
-from tests.conftest import CGROUP_LIMITER
+from tests.conftest import CGROUP_LIMITER, THIS_CALLER
 from tests.languages.installed import PREFIXES, need
 
 LANGUAGES = list(catalog.languages())
@@ -64,7 +64,7 @@ def test_hello_is_ac_and_a_hog_is_mle(sandbox, language):
 
 @pytest.fixture(scope="module", params=[CGROUP_LIMITER, "poll"])
 def each_limiter(request, sandbox_of):
-    return sandbox_of("namespaces", request.param, "user" if os.geteuid() else "root")
+    return sandbox_of("namespaces", request.param, THIS_CALLER)
 
 
 def test_a_heap_that_grows_while_it_is_measured_counts_once(each_limiter):
@@ -192,7 +192,7 @@ def test_a_limiter_alone_stops_a_hog(no_heap_cap, each_limiter, language):
 @pytest.mark.parametrize("language", ["python", "kotlin"])
 def test_with_no_limiter_a_hog_passes(no_heap_cap, sandbox_of, monkeypatch, language):
     """A run in a cgroup is not polled, and here its cgroup only measures."""
-    sandbox_of("namespaces", CGROUP_LIMITER, "user" if os.geteuid() else "root")
+    sandbox_of("namespaces", CGROUP_LIMITER, THIS_CALLER)
     fields = Limiter.plan_fields
     monkeypatch.setattr(Limiter, "plan_fields", lambda self, _, n: fields(self, 4096 * MiB, n))
     with Sandbox(limiter=CGROUP_LIMITER) as sandbox:

@@ -11,7 +11,7 @@ import pytest
 
 import judgebox
 from judgebox import Limits
-from tests.conftest import CALLERS, CGROUP_LIMITER
+from tests.conftest import CALLERS, CGROUP_LIMITER, THIS_CALLER
 from tests.support.traces import cgroups_of, descendants, eventually, is_alive, processes_with
 
 PAIRS = [*dict.fromkeys(pair[:2] for pair in CALLERS), ("none", "poll")]
@@ -42,7 +42,7 @@ def start_caller(tmp_path, sandbox_of):
     with contextlib.ExitStack() as stack:
 
         def start(isolation, limiter, how=""):
-            sandbox_of(isolation, limiter, "user" if os.geteuid() else "root")
+            sandbox_of(isolation, limiter, THIS_CALLER)
             duration = unique_duration()
             caller = subprocess.Popen(
                 [sys.executable, "-c", CALLER, isolation, limiter, duration, how],
@@ -99,7 +99,7 @@ def test_a_later_start_sweeps_what_killed_supervisors_left(start_caller):
 
 @pytest.mark.parametrize("pair", PAIRS, ids="-".join)
 def test_a_closed_sandbox_leaves_nothing_after_any_ending(pair, sandbox_of):
-    sandbox_of(*pair, "user" if os.geteuid() else "root")
+    sandbox_of(*pair, THIS_CALLER)
 
     def traces():
         pid = os.getpid()

@@ -1,6 +1,5 @@
 """Two runs that talk to each other."""
 
-import os
 import threading
 
 import pytest
@@ -13,6 +12,7 @@ from judgebox.sandbox.cancel import Cancellation
 from judgebox.sandbox.dialogue import converse
 from judgebox.sandbox.isolations import CONFINING
 from judgebox.sandbox.job import Job
+from tests.conftest import THIS_CALLER
 from tests.sandbox.test_host_faults import busy_core  # noqa: F401
 
 
@@ -30,7 +30,7 @@ def talk(sandbox, program, interactor, **options):
 
 @pytest.mark.parametrize("isolation", [kind.name for kind in CONFINING])
 def test_each_reads_what_the_other_writes(sandbox_of, isolation):
-    sandbox = sandbox_of(isolation, "poll", "user" if os.geteuid() else "root")
+    sandbox = sandbox_of(isolation, "poll", THIS_CALLER)
     program = shell("read n </dev/stdin; echo $((2 * n)); echo said >&2")
     told = talk(sandbox, program, shell("echo 21; read n; cat; exit $n"))
     assert (told.program.status, told.program.stderr) == ("ok", b"said\n")

@@ -14,10 +14,8 @@ from judgebox.limits import Quota
 from judgebox.sandbox.isolations import CONFINING
 from judgebox.sandbox.job import Job, Share, View
 from judgebox.sandbox.runner import Runner
-from tests.conftest import CGROUP_LIMITER
+from tests.conftest import CGROUP_LIMITER, THIS_CALLER
 from tests.support.traces import cgroups_of, descendants
-
-CALLER = "user" if os.geteuid() else "root"
 
 # As a container's or Ubuntu's rules do, these refuse new namespaces, or mounts inside them.
 REFUSING = """
@@ -42,7 +40,7 @@ def refusing(call, *arguments):
 @pytest.fixture
 def shell_in(sandbox_of):
     def run(isolation, script, **view):
-        sandbox_of(isolation, "poll", CALLER)
+        sandbox_of(isolation, "poll", THIS_CALLER)
         with closing(Runner(isolation)) as runner:
             job = Job(command=["sh", "-c", script], quota=Quota.of(), view=View(**view))
             return runner.run(job).stdout.decode().split()
@@ -59,7 +57,7 @@ def public(folder_of):
 
 @pytest.mark.parametrize("call", ["clone", "mount"])
 def test_a_host_without_namespaces_gets_landlock(sandbox_of, call):
-    sandbox_of("landlock", "poll", CALLER)
+    sandbox_of("landlock", "poll", THIS_CALLER)
     assert "ok, " in (said := refusing(call, "run", "true").stderr)
     assert "[landlock, " in said
     named = refusing(call, "run", "--isolation", "bwrap", "true")
@@ -67,7 +65,7 @@ def test_a_host_without_namespaces_gets_landlock(sandbox_of, call):
 
 
 def test_a_host_that_allows_namespaces_to_bubblewrap_alone_gets_it(sandbox_of):
-    sandbox_of("bwrap", "poll", CALLER)
+    sandbox_of("bwrap", "poll", THIS_CALLER)
     patch = (
         "from judgebox.sandbox.isolations import Namespaces as N; import judgebox; "
         "N.box_fields = lambda self: [('namespaces', -1)]; print(judgebox.run(['true']).isolation)"
@@ -76,7 +74,7 @@ def test_a_host_that_allows_namespaces_to_bubblewrap_alone_gets_it(sandbox_of):
 
 
 def test_doctor_says_what_landlock_lacks(sandbox_of):
-    sandbox_of("landlock", "poll", CALLER)
+    sandbox_of("landlock", "poll", THIS_CALLER)
     doctor = json.loads(refusing("clone", "doctor", "--json").stdout)
     lacking = {check["name"] for check in doctor["checks"] if not check["ok"] and check["fix"]}
     assert doctor["isolation"] == "landlock"
@@ -84,7 +82,7 @@ def test_doctor_says_what_landlock_lacks(sandbox_of):
 
 
 def test_bubblewrap_is_inside_the_cgroup(sandbox_of):
-    sandbox_of("bwrap", CGROUP_LIMITER, CALLER)
+    sandbox_of("bwrap", CGROUP_LIMITER, THIS_CALLER)
     before, cgroups = set(descendants(os.getpid())), set(cgroups_of(os.getpid()))
     with judgebox.Sandbox(isolation="bwrap", limiter=CGROUP_LIMITER) as sandbox:
         assert sandbox.isolation == "bwrap"
@@ -98,7 +96,7 @@ def test_bubblewrap_is_inside_the_cgroup(sandbox_of):
 
 
 def test_a_sandbox_that_fails_to_start_is_not_the_programs_fault(sandbox_of, monkeypatch):
-    sandbox_of("bwrap", "poll", CALLER)
+    sandbox_of("bwrap", "poll", THIS_CALLER)
     with judgebox.Sandbox(isolation="bwrap") as sandbox:
         assert sandbox.isolation == "bwrap"
         monkeypatch.setattr("judgebox.sandbox.isolations.bwrap.DEVICES", ["/no/such/device"])

@@ -21,7 +21,7 @@ from judgebox.sandbox import plan
 from judgebox.sandbox.admission import Admission
 from judgebox.sandbox.cancel import Cancellation
 from judgebox.units import MiB
-from tests.conftest import CGROUP_LIMITER
+from tests.conftest import CGROUP_LIMITER, THIS_CALLER
 from tests.support.traces import descendants, eventually
 
 ANY_THREADS = {"OMP_NUM_THREADS": ""}  # nproc heeds it
@@ -44,7 +44,7 @@ def busy_core(probe_file):
 
 @pytest.mark.parametrize("limiter", [CGROUP_LIMITER, "poll"])
 def test_waiting_for_a_core_is_not_the_programs_time(busy_core, probe_in, sandbox_of, limiter):
-    sandbox_of("namespaces", limiter, "user" if os.geteuid() else "root")
+    sandbox_of("namespaces", limiter, THIS_CALLER)
     with judgebox.Sandbox(limiter=limiter) as sandbox:
         run = probe_in(sandbox, "spin", 80, cpu_time=0.2, wall_time=0.3)
         assert (run.status, run.wall_time > 0.3) == ("ok", True)

@@ -1,6 +1,5 @@
 """An unpacked image as the root."""
 
-import os
 import subprocess
 from contextlib import closing
 
@@ -10,6 +9,7 @@ from judgebox.errors import HostError, InputError
 from judgebox.limits import Quota
 from judgebox.sandbox.job import Image, Job, Share, View
 from judgebox.sandbox.runner import Runner
+from tests.conftest import THIS_CALLER
 
 FINDER = """
 #include <stdio.h>
@@ -37,7 +37,7 @@ def image(tmp_path_factory):
 def test_a_run_sees_the_image_and_its_shares_and_none_of_the_host(
     sandbox_of, image, folder_of, isolation
 ):
-    sandbox_of(isolation, "poll", "user" if os.geteuid() else "root")
+    sandbox_of(isolation, "poll", THIS_CALLER)
     share = folder_of(parent="/var/tmp")
     share.chmod(0o755)
     expected = {"/bin/find": "r", "/var/lib/own": "r", str(share): "r", "/tmp": "w"}

@@ -81,8 +81,10 @@ def _start_folder(cwd: str | None, job: "Job") -> str | None:
     """A relative path is the caller's own folder if that is shared, else in the work folder."""
     if cwd is None:
         return None
+    from judgebox.sandbox.scene import is_inside
+
     for share in job.view.shares:
-        if os.path.commonpath([outside := os.path.abspath(cwd), share.path]) == share.path:
+        if is_inside(outside := os.path.abspath(cwd), share.path):
             return outside
     return None if os.path.normpath(cwd) == "." else cwd
 

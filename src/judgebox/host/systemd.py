@@ -5,16 +5,14 @@ import os
 from judgebox.errors import HostError
 from judgebox.host import delegation
 from judgebox.host.cgroups import cgroup_of
+from judgebox.host.programs import system_program
 
 _SCOPE = ("--scope", "--quiet", "--collect", "--no-ask-password", "--property=Delegate=yes")
 
 
 def scope_command() -> tuple[str, ...]:
     """Return the start of a command that runs the rest of it, in place, in a new scope."""
-    import shutil
-
-    folders = filter(os.path.isabs, ("/usr/bin", *os.get_exec_path()))
-    if not (program := shutil.which("systemd-run", path=os.pathsep.join(folders))):
+    if not (program := system_program("systemd-run")):
         raise HostError("systemd-run is not installed")
     manager = ("--user",) if os.geteuid() else ()
     return (program, *manager, *_SCOPE, "--description=judgebox", "--")

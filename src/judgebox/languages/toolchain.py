@@ -21,6 +21,7 @@ from judgebox.files.text import printable
 from judgebox.languages import catalog
 from judgebox.languages.definition import Language, Values, expand, expand_env
 from judgebox.languages.search import programs, search_path
+from judgebox.sandbox.scene import is_inside
 
 _PROBE_SECONDS = 120
 _SYSTEM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib64")
@@ -47,7 +48,7 @@ class Toolchain:
 
     def shows(self, path: str) -> bool:
         """Tell whether a run on this toolchain would see `path`, were it not hidden."""
-        return _is_inside(path, (*_SYSTEM_FOLDERS, *self.paths))
+        return _is_inside_any(path, (*_SYSTEM_FOLDERS, *self.paths))
 
     def identity(self) -> list[object]:
         """Return what changes when the toolchain, or a library of the system, is replaced."""
@@ -224,11 +225,11 @@ def _own_paths(candidates: Iterable[str]) -> tuple[str, ...]:
     kept: list[str] = []
     for path in sorted({os.path.normpath(path) for path in candidates if os.path.isabs(path)}):
         real, visible = os.path.realpath(path), (*_SYSTEM_FOLDERS, *kept)
-        seen_anyway = _is_inside(path, visible) and _is_inside(real, visible)
-        if not seen_anyway and not any(_is_inside(folder, [real]) for folder in private):
+        seen_anyway = _is_inside_any(path, visible) and _is_inside_any(real, visible)
+        if not seen_anyway and not any(is_inside(folder, real) for folder in private):
             kept.append(path)
     return tuple(kept)
 
 
-def _is_inside(path: str, folders: Iterable[str]) -> bool:
-    return any(PurePath(path).is_relative_to(folder) for folder in folders)
+def _is_inside_any(path: str, folders: Iterable[str]) -> bool:
+    return any(is_inside(path, folder) for folder in folders)

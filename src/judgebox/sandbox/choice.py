@@ -27,9 +27,8 @@ def try_pair(isolation: type[Isolation], limiter_name: str, image: Image | None 
         raise HostError("it cannot make an image the root, so leave out --image")
     needs = Needs.of(Quota.of(), (), Space(0, 0))
     try:
-        os.close(
-            os.open("/", os.O_PATH)
-        )  # With no descriptor left, kernel files would read as absent.
+        # With no descriptor left, kernel files would read as absent.
+        os.close(os.open("/", os.O_PATH))
         limiter = open_limiter(limiter_name)
         limiter.sweep()
         pool = Pool(isolation, limiter)
@@ -61,9 +60,8 @@ def open_pool(isolation: str, limiter: str, image: Image | None = None) -> Pool:
 
 def _explain(isolation: str, limiter: str, image: Image | None, reasons: dict[str, str]) -> str:
     if limiter not in ("auto", "poll"):
-        open_pool(
-            isolation, "poll", image
-        ).close()  # If this raises, the isolation is the obstacle.
+        # If this raises, the isolation is the obstacle.
+        open_pool(isolation, "poll", image).close()
         return (
             f"the limiter {limiter} does not work here: {next(iter(reasons.values()))}; "
             "leave the limiter on auto, or see `judgebox doctor`"

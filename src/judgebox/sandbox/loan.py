@@ -7,7 +7,7 @@ import stat
 from collections.abc import Callable, Iterable, Iterator
 
 from judgebox.sandbox.identity import SPARE_IDS
-from judgebox.sandbox.scene import Item
+from judgebox.sandbox.scene import Item, is_inside
 from judgebox.sandbox.walk import walk
 
 _Ids = tuple[int, int]
@@ -19,7 +19,7 @@ def lent(items: Iterable[Item], user: int) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         held: list[str] = []
         for item in items:
-            if not any(item.path.startswith(f"{path}/") for path in held):
+            if not any(is_inside(item.path, path) for path in held):
                 held.append(item.path)
                 stack.enter_context(_one_lent(item.path, user))
         yield

@@ -91,6 +91,7 @@ def plan_message(needs: Needs, isolation: Isolation, limiter: Limiter) -> bytes:
     if (guards := isolation.guards) is not None:
         guards |= Guard.PINNED if needs.pinned else Guard.NOTHING
         guards |= Guard.POLLED if limiter.polls else Guard.NOTHING
+        guards |= Guard.HOST_SOCKETS if isolation.scene.shares_folders else Guard.NOTHING
         guards |= Guard.HOST_WRITES if isolation.host_folders else Guard.NOTHING
         fields.append(("seccomp", seccomp.filter_for(guards).hex()))
     return wire.encode(fields)

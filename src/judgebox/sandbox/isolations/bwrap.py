@@ -9,6 +9,7 @@ from collections.abc import Iterator
 
 from judgebox.errors import HostError
 from judgebox.host import kernel
+from judgebox.host.programs import system_program
 from judgebox.sandbox.executable import supervisor_path
 from judgebox.sandbox.identity import INNER_ID
 from judgebox.sandbox.isolations.base import Isolation, Space
@@ -31,16 +32,12 @@ class Bubblewrap(Isolation):
     work, temporary = WORK, "/tmp"
 
     def _set_up(self) -> None:
-        import shutil
-
-        # The permission goes by the path, so the distribution's comes first.
-        folders = filter(os.path.isabs, ("/usr/bin", *os.get_exec_path()))
-        if not (program := shutil.which("bwrap", path=os.pathsep.join(folders))):
+        if not (program := system_program("bwrap")):
             raise HostError("bubblewrap is not installed")
         check_work_is_free(self.scene)
         self._program = program
         self._take_identity()
-        self.guards = Guard.HOST_SOCKETS if self.scene.shares_folders else Guard.NOTHING
+        self.guards = Guard.NOTHING
         if not self.spare_user and kernel.counts_processes_by_namespace():
             self.fellow_processes = 1  # init
 

@@ -44,7 +44,6 @@ class Landlock(HostFolder):
         self._take_identity()
         super()._set_up()
         self.guards = Guard.NO_NAMESPACES
-        self.guards |= Guard.HOST_SOCKETS if self.scene.shares_folders else Guard.NOTHING
         self.guards |= Guard.OLD_TRUNCATION if abi < _TRUNCATION_ABI else Guard.NOTHING
         self.guards |= Guard.OLD_SIGNALS if abi < _SCOPES_ABI else Guard.NOTHING
         self._rules = list(self._allowed())

@@ -23,7 +23,7 @@ class Namespaces(Isolation):
     def _set_up(self) -> None:
         self.host_folders = list(map(seen_by_supervisor, self.host_folders))
         self._take_identity()
-        self.guards = Guard.HOST_SOCKETS if self.scene.shares_folders else Guard.NOTHING
+        self.guards = Guard.NOTHING
         if not self.spare_user and kernel.counts_processes_by_namespace():
             self.fellow_processes = 2  # the supervisor and init
         self._root = Root(self.scene, self.spare_user or INNER_ID, mapped=bool(self.spare_user))

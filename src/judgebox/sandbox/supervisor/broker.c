@@ -169,6 +169,19 @@ static long unlink_shared(const Broker *broker, const Call *call, uint64_t addre
     return name ? unlinkat(broker->shared_memory, name, 0) : GO_ON;
 }
 
+static int socket_for(const Broker *broker, const Call *call, const struct sockaddr_un *address) {
+    bool binds = call->number == SYS_bind;
+    int place = open_path(call, AT_FDCWD, binds ? "" : address->sun_path, 0), fd;
+    if (place < 0)
+        return -1;
+    if (binds)
+        fd = bound_socket(broker->plan, place, address);
+    else
+        fd = is_inside(broker, "folder", place) ? connected_socket(place) : refuse(EACCES);
+    close_fd(&place);
+    return fd;
+}
+
 /* Carries out bind or connect on a socket of ours, which then takes the place of the caller's. */
 static long attach_socket(const Broker *broker, const Call *call) {
     enum { IN_PLACE = 1 };
@@ -181,16 +194,10 @@ static long attach_socket(const Broker *broker, const Call *call) {
         return refuse(EACCES);
     int kept = strtol(flags + strlen("flags:"), NULL, 8);
 
-    bool binds = call->number == SYS_bind;
-    int place = open_path(call, AT_FDCWD, binds ? "" : address.sun_path, 0);
-    int ours = place < 0                            ? -1
-               : binds                              ? bound_socket(broker->plan, place, &address)
-               : is_inside(broker, "folder", place) ? connected_socket(place)
-                                                    : refuse(EACCES);
+    int ours = socket_for(broker, call, &address);
     Gift gift = {call->id, IN_PLACE, ours, theirs, kept & O_CLOEXEC};
     bool given = ours >= 0 && fcntl(ours, F_SETFL, kept & O_NONBLOCK) == 0 &&
                  ioctl(broker->listener, GIVE, &gift) >= 0;
-    close_fd(&place);
     close_fd(&ours);
     return given ? 0 : -1;
 }
