@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from judgebox.api.default import judge, judge_async, run, run_async
     from judgebox.api.sandbox import Sandbox
+    from judgebox.budget.budget import Budget
     from judgebox.errors import JudgeboxError
     from judgebox.languages.source import Source
     from judgebox.limits import Limits
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from judgebox.results import CaseResult, Judgement, Run, Status, Verdict
 
 __all__ = [
+    "Budget",
     "Case",
     "CaseResult",
     "JudgeboxError",
@@ -32,6 +34,7 @@ __all__ = [
 _MODULES = {
     "api.default": ("judge", "judge_async", "run", "run_async"),
     "api.sandbox": ("Sandbox",),
+    "budget.budget": ("Budget",),
     "errors": ("JudgeboxError",),
     "languages.source": ("Source",),
     "limits": ("Limits",),

@@ -1,4 +1,4 @@
-"""System calls that Python leaves out where it was built for an old libc, as conda's is."""
+"""System calls that Python lacks: always, or where it was built for an old libc, as conda's is."""
 
 import fcntl
 import os
@@ -10,7 +10,9 @@ if TYPE_CHECKING:
 
 # From the kernel's headers.
 _MEMFD_CREATE = {"x86_64": 319, "aarch64": 279}
+_PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241}
 _PIDFD_OPEN = 434
+_SET_SUBREAPER, _GET_SUBREAPER = 36, 37
 _CLOSE_ON_EXEC, _ALLOW_SEALING = 1, 2
 _ADD_SEALS, _EVERY_SEAL = 1033, 0b1111
 
@@ -33,8 +35,29 @@ def pidfd(pid: int) -> int:
     return os.pidfd_open(pid) if hasattr(os, "pidfd_open") else _call(_PIDFD_OPEN, pid, 0)
 
 
+def adopt_orphans(on: bool) -> bool:
+    """Have this process's orphaned descendants become its children. Return how it was before."""
+    import ctypes
+
+    before = ctypes.c_int()
+    libc().prctl(_GET_SUBREAPER, ctypes.byref(before))
+    libc().prctl(_SET_SUBREAPER, ctypes.c_ulong(on))
+    return bool(before.value)
+
+
+def task_clock() -> int:
+    """Return a counter of the nanoseconds that this thread and all that it starts will run."""
+    import struct
+
+    software, size, clock, inherited_without_kernel, close_on_exec = 1, 64, 1, 0b100010, 8
+    attributes = struct.pack("IIQ24xQ16x", software, size, clock, inherited_without_kernel)
+    number = _PERF_EVENT_OPEN.get(os.uname().machine, -1)
+    return _call(number, attributes, 0, -1, -1, close_on_exec)
+
+
 @cache
-def _libc() -> "ctypes.CDLL":
+def libc() -> "ctypes.CDLL":
+    """Return the C library."""
     import ctypes
 
     return ctypes.CDLL(None, use_errno=True)
@@ -44,7 +67,7 @@ def _call(number: int, *arguments: bytes | int) -> int:
     import ctypes
 
     words = (ctypes.c_long(x) if isinstance(x, int) else x for x in (number, *arguments))
-    result: int = _libc().syscall(*words)
+    result: int = libc().syscall(*words)
     if result < 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     return result

@@ -1,5 +1,7 @@
 """What a run and a judgement report. The names are the same in Python and in JSON."""
 
+import os
+import signal
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from enum import StrEnum
@@ -120,3 +122,14 @@ class Judgement:
             "limits": asdict(self.limits),
             "tests": [test.to_dict() for test in self.tests],
         }
+
+
+def ending_of(wait_status: int) -> tuple[int | None, str | None]:
+    """Return the exit code, or the name of the signal."""
+    if not os.WIFSIGNALED(wait_status):
+        return os.WEXITSTATUS(wait_status), None
+    number = os.WTERMSIG(wait_status)
+    try:
+        return None, signal.Signals(number).name
+    except ValueError:
+        return None, f"SIGRTMIN{number - signal.SIGRTMIN:+}"

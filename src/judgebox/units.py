@@ -18,14 +18,16 @@ _BYTES = {"b": 1} | {
 }
 
 
-def parse_duration(value: float | str, name: str) -> float:
+def parse_duration(value: float | str, name: str, *, or_zero: bool = False) -> float:
     """Return positive seconds from a number or from text such as `1.5s`, `500ms` or `15min`."""
-    if not isinstance(value, str):
-        return float(_positive(value, name))
-    match = _QUANTITY.fullmatch(value)
-    if not match or match[2].lower() not in _SECONDS:
-        raise InputError(f"{name} {value!r} is not a duration; write it as 2, 1.5s, 500ms or 15min")
-    return _positive(float(match[1]) * _SECONDS[match[2].lower()], name)
+    if isinstance(value, str):
+        match = _QUANTITY.fullmatch(value)
+        if not match or match[2].lower() not in _SECONDS:
+            raise InputError(
+                f"{name} {value!r} is not a duration; write it as 2, 1.5s, 500ms or 15min"
+            )
+        value = float(match[1]) * _SECONDS[match[2].lower()]
+    return 0.0 if or_zero and value == 0 else float(_positive(value, name))
 
 
 def parse_size(value: float | str, name: str) -> int:

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from judgebox.arguments import StrPath, command_words, text_of, texts_of, variables_of
 from judgebox.errors import HostError, InputError
 from judgebox.languages import catalog
 from judgebox.limits import Limits, Quota
@@ -13,8 +14,6 @@ from judgebox.sandbox.job import Job, Share, View
 if TYPE_CHECKING:
     from judgebox.languages.definition import Language
     from judgebox.languages.toolchain import Toolchain
-
-StrPath = str | os.PathLike[str]
 
 _DEFAULT_QUOTA = Quota.of()
 _DEFAULT_VIEW = View()
@@ -34,10 +33,8 @@ def make_job(
     toolchains: Mapping[str, str],
 ) -> Job:
     """Return the job for a command, on the caller's toolchain if its first word names one."""
-    words = _texts(command, "the command", '["python3", "a.py"]; no shell splits it')
-    if not words:
-        raise InputError("the command is empty; give the program and its arguments")
-    variables = _variables(env) if env is not None else {}
+    words = command_words(command)
+    variables = variables_of(env) if env is not None else {}
     view, grace = _DEFAULT_VIEW, _DEFAULT_GRACE
     if owner := _language_of(words[0]):
         grace = owner.address_grace_bytes()
@@ -45,7 +42,7 @@ def make_job(
             words[0], toolchain = found
             variables = {**toolchain.env, **variables}
             view = View(toolchain=toolchain.paths)
-    if dirs != () and (shared := _texts(dirs, "dirs", '["data", "out:rw"]')):
+    if dirs != () and (shared := texts_of(dirs, "dirs", '["data", "out:rw"]')):
         from judgebox.judging.cache import cache_folder
 
         view = View(view.toolchain, tuple(map(_share, shared)), hidden=(str(cache_folder()),))
@@ -56,8 +53,8 @@ def make_job(
         files=_files(files) if files is not None else {},
         stdin=_bytes(stdin, "stdin"),
         env=variables,
-        cwd=None if cwd is None else _text(cwd, "cwd"),
-        collect=() if collect == () else _texts(collect, "collect", '["*.txt"]'),
+        cwd=None if cwd is None else text_of(cwd, "cwd"),
+        collect=() if collect == () else texts_of(collect, "collect", '["*.txt"]'),
         address_grace=grace,
     )
 
@@ -95,21 +92,6 @@ def _share(text: str) -> Share:
     return Share(os.path.abspath(path), writable=text.endswith(":rw"))
 
 
-def _text(value: Any, name: str) -> str:
-    text = os.fspath(value) if isinstance(value, os.PathLike) else value
-    if not isinstance(text, str):
-        raise InputError(f"{name} must be a str or a path, not {value!r}")
-    return text
-
-
-def _texts(values: Any, name: str, example: str) -> list[str]:
-    if type(values) is not list and (
-        isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable)
-    ):
-        raise InputError(f"{name} must be a list, not {type(values).__name__}, as in {example}")
-    return [each if type(each) is str else _text(each, f"each item of {name}") for each in values]
-
-
 def _bytes(value: Any, name: str) -> bytes:
     if isinstance(value, bytes | bytearray | memoryview):
         return bytes(value)
@@ -125,14 +107,6 @@ def _files(files: Any) -> dict[str, bytes]:
     if not isinstance(files, Mapping):
         raise InputError('files must map names to contents, as in {"a.py": b"print(1)"}')
     return {
-        _text(name, "a file's name"): _bytes(content, f"the content of {name!r}")
+        text_of(name, "a file's name"): _bytes(content, f"the content of {name!r}")
         for name, content in files.items()
-    }
-
-
-def _variables(env: Any) -> dict[str, str]:
-    if not isinstance(env, Mapping):
-        raise InputError('env must map names to values, as in {"DEBUG": "1"}')
-    return {
-        _text(name, "a name in env"): _text(value, f"env[{name!r}]") for name, value in env.items()
     }

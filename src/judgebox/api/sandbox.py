@@ -5,7 +5,8 @@ from contextvars import ContextVar, copy_context
 from functools import wraps
 from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar, Unpack
 
-from judgebox.api.command import StrPath, make_job
+from judgebox.api.command import make_job
+from judgebox.arguments import StrPath
 from judgebox.languages.overrides import check_overrides
 from judgebox.limits import Limits
 from judgebox.results import Judgement, Run

@@ -14,6 +14,7 @@ from judgebox.errors import InputError, JudgeboxError
 COMMANDS = (
     "judge",
     "run",
+    "budget",
     "languages",
     "doctor",
     "delegate",

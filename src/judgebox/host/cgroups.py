@@ -47,6 +47,17 @@ class Cgroup:
         cache = sum(number_after(stat, f"{prefix}{age}_file") for age in ("active", "inactive"))
         return max(int(usage or 0) - cache, 0)
 
+    def cpu_time(self) -> float:
+        """Return the seconds that it has been charged, on v2 or in v1's cpuacct hierarchy."""
+        if self.version == 2:
+            return number_after(self.read("cpu.stat"), "usage_usec") / 1e6
+        return int(self.read("cpuacct.usage") or 0) / 1e9
+
+    def members(self) -> set[int]:
+        """Return the processes in it and below it. On v2, 0 stands for those out of sight."""
+        lists = (read(f"{folder}/cgroup.procs") for folder, _, _ in os.walk(self.path))
+        return {int(pid) for text in lists for pid in text.split()}
+
 
 def cgroup_of(controller: str, pid: int | str = "self") -> Cgroup | None:
     """Return a process's cgroup in the v1 hierarchy of `controller`, or for "" in v2."""

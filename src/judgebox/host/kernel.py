@@ -20,10 +20,16 @@ class Capability(IntEnum):
 def read(path: str) -> str:
     """Return the text of a kernel file, or nothing where it cannot be read."""
     try:
-        with open(path, "rb", buffering=0) as file:
-            return os.fsdecode(file.read())
+        fd = os.open(path, os.O_RDONLY)
+        try:
+            data = b""
+            while piece := os.read(fd, 1 << 16):
+                data += piece
+        finally:
+            os.close(fd)
     except OSError:
         return ""
+    return os.fsdecode(data)
 
 
 def write(path: str, text: str) -> None:

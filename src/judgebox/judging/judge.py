@@ -5,6 +5,7 @@ from dataclasses import fields, replace
 from functools import partial
 from typing import TypedDict
 
+from judgebox.arguments import StrPath
 from judgebox.blobs import Spool
 from judgebox.errors import HostError, InputError
 from judgebox.judging.compare import check_tolerance, first_difference
@@ -22,7 +23,7 @@ from judgebox.languages.definition import Language
 from judgebox.languages.layout import lay_out
 from judgebox.languages.overrides import Overrides
 from judgebox.languages.source import Source
-from judgebox.languages.submission import StrPath, load_submission
+from judgebox.languages.submission import load_submission
 from judgebox.languages.toolchain import require
 from judgebox.limits import MAX_SECONDS, Limits, Quota
 from judgebox.problems import load_problem

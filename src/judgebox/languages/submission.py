@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from judgebox.arguments import StrPath
 from judgebox.errors import InputError
 from judgebox.files.text import printable
 from judgebox.files.tree import Entry, file_entry, is_tree, open_tree
@@ -16,8 +17,6 @@ from judgebox.units import MiB, format_size
 
 MAX_FILES = 1000
 MAX_SIZE = 64 * MiB
-
-StrPath = str | os.PathLike[str]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -5,13 +5,13 @@ import os
 
 from judgebox.errors import HostError, InputError
 from judgebox.host import kernel
-from judgebox.results import Run, Status
+from judgebox.results import Run, Status, ending_of
 from judgebox.sandbox import plan, staging, wire
 from judgebox.sandbox.box import Box, BoxError
 from judgebox.sandbox.job import Job
 from judgebox.sandbox.plan import Needs
 from judgebox.sandbox.staging import Sealed
-from judgebox.sandbox.status import Reading, ending_of, peak_of, status_of
+from judgebox.sandbox.status import Reading, peak_of, status_of
 from judgebox.units import format_duration
 
 _FAILED_BY_ITSELF = (Status.NONZERO_EXIT, Status.SIGNAL)

@@ -1,7 +1,6 @@
 """From the supervisor's measurements to how a run ended. Pure functions."""
 
 import os
-import signal
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -108,14 +107,3 @@ def status_of(reading: Reading, quota: Quota, *, polled: bool) -> tuple[Status, 
     if at_cap and _held(reading) >= _NEARLY * quota.memory:
         return Status.MEMORY_LIMIT, "peak_at_cap"
     return Status.SIGNAL if os.WIFSIGNALED(reading.status) else Status.NONZERO_EXIT, None
-
-
-def ending_of(wait_status: int) -> tuple[int | None, str | None]:
-    """Return the exit code, or the name of the signal."""
-    if not os.WIFSIGNALED(wait_status):
-        return os.WEXITSTATUS(wait_status), None
-    number = os.WTERMSIG(wait_status)
-    try:
-        return None, signal.Signals(number).name
-    except ValueError:
-        return None, f"SIGRTMIN{number - signal.SIGRTMIN:+}"

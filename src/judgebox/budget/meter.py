@@ -1,0 +1,109 @@
+"""What a process and all its descendants use."""
+
+import os
+import resource
+import sys
+from collections.abc import Iterable
+
+from judgebox.host import processes
+from judgebox.host.processes import Footprint, Process
+
+_PAGE = resource.getpagesize()
+_CLOCK_TRUST = 0.98
+"""A task clock runs on while a hypervisor has taken the core away."""
+
+
+class Family:
+    """A process and its descendants. Each reading covers those that `refresh` last found."""
+
+    def __init__(self, root: int) -> None:
+        self.root = root
+        self.parents: dict[int, int] = {}
+        self.least = 0
+        """What the last reading of memory showed to be held for certain."""
+        self._newest = ""
+        self._forks: set[int] = set()
+        self._shared = self._faults_then = 0
+
+    def refresh(self, *, anyway: bool = False) -> None:
+        """Look for new members, which there cannot be until the kernel gives out a new id."""
+        newest = processes.newest_pid()
+        if anyway or not newest or newest != self._newest:
+            self._newest, self.parents = newest, processes.family(self.root)
+            forks = {each.pid for each in self.processes() if each.is_fork} - {self.root}
+            if not forks >= self._forks:
+                self._shared = 0
+            self._forks = forks
+
+    def processes(self) -> list[Process]:
+        """Return the members. Parents come first, so a child that is reaped is not seen twice."""
+        return list(filter(None, map(processes.process, self.parents)))
+
+    def memory(self, *, exact_above: float) -> int:
+        """Return the memory held, or a figure between that and `exact_above`.
+
+        Forks share pages, and finding out how many is slow. A page stops being shared by a fault,
+        so the last finding less the faults since then still holds.
+        """
+        # These come first, so that a fork's pages are never taken for those of its next program.
+        stats = {each.pid: each for each in self.processes()} if self._forks else {}
+        prints = {pid: processes.footprint(pid) for pid in self.parents}
+        total = sum(each.held for each in prints.values())
+        if not self._forks:
+            self.least = total
+            return total
+        forks = {pid for pid in self._forks if pid in stats and stats[pid].is_fork}
+        borrowers = {pid for pid in forks if self._borrows(pid, prints)}
+        total -= sum(prints[pid].held for pid in borrowers)
+        if forks != self._forks or not all(prints[pid].held for pid in forks):
+            self._forks, self._shared = {pid for pid in forks if prints[pid].held}, 0
+        sharers = {pid for fork in forks - borrowers for pid in (fork, self.parents[fork])}
+        faults = sum(stats[pid].faults for pid in sharers & stats.keys())
+        shared = max(self._shared - abs(faults - self._faults_then) * _PAGE, 0)
+        self.least = total - sum(prints[pid].held for pid in forks - borrowers)
+        if sharers and total - shared > exact_above:
+            self._shared, self._faults_then = sum(map(processes.counted_elsewhere, sharers)), faults
+            # One that ended meanwhile has left its share to the others.
+            ended = (pid for pid in sharers if processes.footprint(pid).held < prints[pid].held / 2)
+            if any(ended):
+                self._shared = 0
+                return self.memory(exact_above=exact_above)
+            shared, self.least = self._shared, total - self._shared
+        return total - shared
+
+    def _borrows(self, pid: int, prints: dict[int, Footprint]) -> bool:
+        return prints[pid].shape == prints[self.parents[pid]].shape
+
+
+class Stopwatch:
+    """The CPU time of a family: the greatest of several counts that can each only fall short.
+
+    The kernel's sums miss children whose parent ignores SIGCHLD. A ledger of every process ever
+    seen misses the end of each. A task clock misses nothing, but many hosts forbid it.
+    """
+
+    def __init__(self, *, not_ours: float = 0, task_clock: int | None = None) -> None:
+        self.seconds = 0.0
+        self._not_ours, self._task_clock = not_ours, task_clock
+        self._seen: dict[tuple[int, float], float] = {}
+        self._gone = 0.0
+
+    def read(self, members: Iterable[Process]) -> float:
+        """Return the seconds used so far."""
+        before, self._seen, summed = self._seen, {}, -self._not_ours
+        for each in members:
+            self._seen[each.pid, each.started] = each.cpu
+            summed += each.cpu + each.reaped_cpu
+        for key in before.keys() - self._seen.keys():
+            if (missed := processes.process(key[0])) and missed.started == key[1]:
+                self._seen[key] = missed.cpu  # It changed parents during the search.
+            else:
+                self._gone += before[key]
+        ledger = self._gone + sum(self._seen.values())
+        self.seconds = max(self.seconds, summed, ledger, self._clocked())
+        return self.seconds
+
+    def _clocked(self) -> float:
+        if self._task_clock is None:
+            return 0
+        return int.from_bytes(os.read(self._task_clock, 8), sys.byteorder) / 1e9 * _CLOCK_TRUST

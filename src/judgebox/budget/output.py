@@ -1,0 +1,138 @@
+"""A step's output on its way through the tool, in constant memory."""
+
+import contextlib
+import fcntl
+import io
+import os
+import select
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import IO, Any
+
+from judgebox.errors import InputError
+from judgebox.units import KiB, MiB
+
+MAX_LINE = MiB
+KEPT = 64 * KiB
+
+Destination = int | str | os.PathLike[str] | IO[Any] | None
+Write = Callable[[bytes], object]
+
+
+class Stream:
+    """A pipe from a step. `watch` gets whole lines, many at a time; a long one is cut."""
+
+    def __init__(self, write: Write, watch: Write | None = None) -> None:
+        self.outlet, self.inlet = os.pipe()
+        os.set_blocking(self.outlet, False)
+        with contextlib.suppress(OSError):
+            fcntl.fcntl(self.outlet, fcntl.F_SETPIPE_SZ, MiB)
+        self._write, self._watch = write, watch
+        self._unfinished = b""
+        self.tail = b""
+        self.size = 0
+
+    def move(self) -> bool:
+        """Pass on what is waiting, and tell whether there was any."""
+        try:
+            data = os.read(self.outlet, KEPT)
+        except BlockingIOError:
+            return False
+        self.size += len(data)
+        self.tail = data if len(data) == KEPT else (self.tail + data)[-KEPT:]
+        if self._watch:  # first, since writing may have to wait
+            self._split(data, self._watch)
+        self._write(data)
+        return True
+
+    def _split(self, data: bytes, watch: Write) -> None:
+        room = MAX_LINE - len(self._unfinished)
+        if not (end := data.rfind(b"\n") + 1):
+            self._unfinished += data[:room]
+            return
+        first = data.index(b"\n")
+        lines = b"".join((self._unfinished, data[: min(first, room)], memoryview(data)[first:end]))
+        self._unfinished = data[end:]
+        watch(lines)
+
+    def finish(self, *, cut_off: bool) -> None:
+        """Pass on the rest. Half a line from a step that was cut off is ended, and not watched."""
+        while self.move():
+            pass
+        if not cut_off and self._unfinished and self._watch:
+            self._watch(self._unfinished + b"\n")
+        elif cut_off and self.tail[-1:] not in (b"", b"\n"):
+            self._write(b"\n")
+
+    def close(self) -> None:
+        """Close the pipe."""
+        os.close(self.outlet)
+        os.close(self.inlet)
+
+
+def pump(streams: tuple[Stream, ...], until: int) -> None:
+    """Pass output on until the descriptor `until` is readable."""
+    events, by_fd = select.poll(), {stream.outlet: stream for stream in streams}
+    for fd in (*by_fd, until):
+        events.register(fd, select.POLLIN)
+    while until not in (ready := dict(events.poll())):
+        for fd in ready:
+            by_fd[fd].move()
+
+
+def line_by_line(on_line: Callable[[str], object]) -> Write:
+    """Return a watcher that calls `on_line` with the text of each line, without its end."""
+
+    def watch(lines: bytes) -> None:
+        for line in lines.decode(errors="replace").replace("\r\n", "\n").split("\n")[:-1]:
+            on_line(line)
+
+    return watch
+
+
+@contextlib.contextmanager
+def writer(destination: Destination, standard: int) -> Iterator[Write]:
+    """Yield what writes to a path, a descriptor or a file. None is the descriptor `standard`."""
+    if destination is None:
+        flush_standard_streams()
+        yield partial(_write_all, standard)
+    elif destination in (subprocess.DEVNULL, subprocess.PIPE):
+        yield len
+    elif isinstance(destination, int):
+        yield partial(_write_all, destination)
+    elif isinstance(destination, str | os.PathLike):
+        try:
+            fd = os.open(destination, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
+        except OSError as error:
+            raise InputError(
+                f"cannot write {os.fspath(destination)!r}: {error.strerror}; check the path"
+            ) from None
+        with open(fd, "wb", buffering=0):
+            yield partial(_write_all, fd)
+    elif isinstance(destination, io.TextIOBase):
+        import codecs
+
+        decode = codecs.getincrementaldecoder("utf-8")("replace").decode
+        yield lambda data: (destination.write(decode(data)), destination.flush())
+    elif hasattr(destination, "write"):
+        yield lambda data: (destination.write(data), destination.flush())
+    else:
+        raise InputError(f"stdout must be a path, a descriptor or a file, not {destination!r}")
+
+
+def flush_standard_streams() -> None:
+    """Have what the tool has printed come before what follows."""
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        with contextlib.suppress(OSError, ValueError):
+            stream.flush()
+
+
+def _write_all(fd: int, data: bytes) -> None:
+    rest = memoryview(data)
+    while rest:
+        try:
+            rest = rest[os.write(fd, rest) :]
+        except BlockingIOError:
+            select.select([], [fd], [])

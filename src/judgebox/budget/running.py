@@ -1,0 +1,121 @@
+"""Running one step from the tool's side, and reading how it ended."""
+
+import contextlib
+import logging
+import os
+import re
+import shlex
+from collections.abc import Mapping
+
+from judgebox.blobs import Blob
+from judgebox.budget import channel
+from judgebox.budget.channel import Message
+from judgebox.budget.link import Link
+from judgebox.budget.output import KEPT, Destination, Stream, Write, pump, writer
+from judgebox.errors import HostError, InputError
+from judgebox.limits import Limits
+from judgebox.results import Run, Status, ending_of
+from judgebox.units import KiB
+
+_log = logging.getLogger("judgebox.budget")
+
+_STATUS = {"cpu_time": Status.CPU_LIMIT, "wall_time": Status.WALL_LIMIT}
+_STATUS |= {"memory": Status.MEMORY_LIMIT, "signal": Status.SIGNAL}
+_LAST_WORDS = 8 * KiB
+_OUT_OF_MEMORY = re.compile(
+    rb"MemoryError|OutOfMemoryException|std::bad_alloc|[Oo]ut of memory|[Cc]annot allocate memory"
+    rb"|insufficient memory for the Java|memory allocation of \d+ bytes failed|Out_of_memory"
+)
+_LOST_THREAD = re.compile(rb'Exception in thread ".*" java\.lang\.OutOfMemoryError')
+"""A JVM exits with 0 after that, with the thread's work undone."""
+
+
+def run_step(
+    link: Link,
+    command: list[str],
+    limits: Limits,
+    *,
+    watch: Write | None,
+    stdout: Destination = None,
+    cwd: str | None = None,
+    env: Mapping[str, str] | None = None,
+    gently: bool = False,
+) -> Run:
+    """Return the step's run. With `gently`, it gets SIGTERM first when time is nearly up."""
+    label = shlex.join(command)[:200]
+    wall_time = limits.wall_time or (limits.cpu_time and 2 * limits.cpu_time + 1)
+    with contextlib.ExitStack() as stack:
+        out = Stream(stack.enter_context(writer(stdout, 1)), watch)
+        stack.callback(out.close)
+        err = Stream(stack.enter_context(writer(None, 2)))
+        stack.callback(err.close)
+        stdin = os.dup(0) if gently else os.open(os.devnull, os.O_RDONLY)
+        stack.callback(os.close, stdin)
+        reply = link.request(
+            "run",
+            (stdin, out.inlet, err.inlet),
+            command=command,
+            label=label,
+            cwd=os.path.abspath(cwd or "."),
+            env={**os.environ, **(env or {})},
+            limits={"cpu_time": limits.cpu_time, "wall_time": wall_time, "memory": limits.memory},
+            gently=gently,
+        )
+        with reply:  # Closing it early kills the step.
+            pump((out, err), until=reply.fileno())
+            outcome = channel.receive(reply)[0]
+        _check_started(outcome, command[0])
+        for stream in (out, err):
+            stream.finish(cut_off=bool(outcome.get("stop")))
+    run = _run_of(outcome, out, err)
+    if run.cause in ("out_of_memory", "killed"):
+        limit = "memory" if run.cause == "out_of_memory" else "signal"
+        link.tell("cut_short", what="step", limit=limit, detail=label)
+    _log.info("%s ended as %s (%s)", label, run.status, run.cause or "by itself")
+    return run
+
+
+def _check_started(outcome: Message, program: str) -> None:
+    if not outcome:
+        raise HostError("the budget's watchdog was killed; leave its process alone")
+    if "error" in outcome:
+        about = f" ({outcome['about']!r})" if outcome["about"] not in (None, program) else ""
+        raise InputError(f"cannot run {program!r}: {outcome['error']}{about}; check the command")
+
+
+def _run_of(outcome: Message, out: Stream, err: Stream) -> Run:
+    status: Status
+    cause: str | None
+    if "refused" in outcome:
+        exit_code, signal, status, cause = None, None, _STATUS[outcome["refused"]], "budget"
+    else:
+        exit_code, signal = ending_of(outcome["wait_status"])
+        status, cause = _status_of(outcome["stop"], exit_code, signal, (out.tail, err.tail))
+    return Run(
+        status=status,
+        cause=cause,
+        exit_code=exit_code,
+        signal=signal,
+        cpu_time=outcome.get("cpu_time", 0.0),
+        wall_time=outcome.get("wall_time", 0.0),
+        peak_memory=outcome.get("peak_memory", 0),
+        stderr_truncated=err.size > KEPT,
+        isolation="none",
+        limiter="poll",
+        _stdout=Blob(out.tail),
+        _stderr=Blob(err.tail),
+    )
+
+
+def _status_of(
+    stop: list[str] | None, exit_code: int | None, signal: str | None, tails: tuple[bytes, bytes]
+) -> tuple[Status, str | None]:
+    if stop:
+        return _STATUS[stop[0]], stop[1]
+    said_so = any(_OUT_OF_MEMORY.search(tail[-_LAST_WORDS:]) for tail in tails)
+    if (exit_code != 0 and said_so) or _LOST_THREAD.search(tails[1]):
+        return Status.MEMORY_LIMIT, "out_of_memory"
+    # These come from the kernel or a harness, and never from the step's own findings.
+    killed = signal in ("SIGKILL", "SIGTERM", "SIGXCPU") or exit_code == 137
+    status = Status.SIGNAL if signal else Status.NONZERO_EXIT if exit_code else Status.OK
+    return status, "killed" if killed else None

@@ -1,0 +1,103 @@
+"""The watchdog's children: starting a step, measuring it, and ending all that it started."""
+
+import contextlib
+import os
+import resource
+import signal
+import socket
+import subprocess
+import time
+from collections.abc import Iterable
+
+from judgebox.budget.channel import Message
+from judgebox.budget.meter import Family, Stopwatch
+from judgebox.host import processes
+from judgebox.linux import adopt_orphans
+from judgebox.units import KiB
+
+
+def signal_all(pids: Iterable[int], number: int) -> None:
+    """Signal those of `pids` that still exist. A negative one is a process group."""
+    for pid in pids:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.kill(pid, number)
+
+
+class Step:
+    """A command that is running. It adopts its own orphans, so they stay part of it."""
+
+    def __init__(self, request: Message, reply: socket.socket, streams: list[int]) -> None:
+        self.request, self.reply = request, reply
+        self.started = time.monotonic()
+        self._child = subprocess.Popen(
+            request["command"],
+            stdin=streams[0],
+            stdout=streams[1],
+            stderr=streams[2],
+            cwd=request["cwd"],
+            env=request["env"],
+            start_new_session=True,
+            preexec_fn=lambda: adopt_orphans(True),
+        )
+        self.pid = self._child.pid
+        self.family, self._watch = Family(self.pid), Stopwatch()
+        self.peak = 0
+        self.stop: tuple[str, str] | None = None
+        """The status and the cause, if it has been stopped."""
+        self.killed = False
+        self.outcome: Message | None = None
+
+    def cpu_time(self) -> float:
+        """Return the seconds used so far."""
+        return self._watch.read(self.family.processes())
+
+    def memory(self, exact_above: float) -> int:
+        """Return the bytes held: see `Family.memory`."""
+        self.family.refresh()
+        held = self.family.memory(exact_above=exact_above)
+        self.peak = max(self.peak, self.family.least)
+        return held
+
+    def terminate(self) -> None:
+        """Ask it to end."""
+        signal_all([-self.pid], signal.SIGTERM)
+
+    def kill(self) -> None:
+        """End it at once. Its group goes first, since a search takes time in which it grows."""
+        if not self.outcome:
+            self.killed = True
+            signal_all([-self.pid, *self.family.parents], signal.SIGKILL)
+            signal_all(processes.family(self.pid), signal.SIGKILL)
+
+    def has_ended(self, status: int, usage: resource.struct_rusage) -> None:
+        """Note the end of its first process."""
+        self._child.returncode = status  # Keeps `subprocess` from waiting for that id again.
+        # Until its exec it had the watchdog's pages, and the kernel's peak remembers those.
+        if usage.ru_maxrss > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss:
+            self.peak = max(self.peak, usage.ru_maxrss * KiB)
+        self.outcome = {
+            "wait_status": status,
+            "cpu_time": max(self._watch.seconds, usage.ru_utime + usage.ru_stime),
+            "wall_time": time.monotonic() - self.started,
+            "peak_memory": self.peak,
+            "stop": self.stop,
+        }
+
+
+def reap(steps: list[Step]) -> list[Step]:
+    """Wait for what has ended, and kill what it left behind. Return the steps that are all gone."""
+    running = {step.pid: step for step in steps if not step.outcome}
+    with contextlib.suppress(ChildProcessError):
+        while (ended := os.wait4(-1, os.WNOHANG))[0]:
+            if step := running.pop(ended[0], None):
+                step.has_ended(*ended[1:])
+    if len(running) == len(steps):
+        return []
+    kept, strays = {*running}, []
+    for pid, parent in list(processes.family(os.getpid()).items())[1:]:
+        if parent in kept:
+            kept.add(pid)
+        elif pid not in kept:
+            strays.append(pid)
+    signal_all(strays, signal.SIGKILL)
+    return [] if strays else [step for step in steps if step.outcome]

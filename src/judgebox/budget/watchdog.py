@@ -1,0 +1,213 @@
+"""The watchdog's process: it serves the tool's requests, and carries out what `Policy` decides."""
+
+import contextlib
+import os
+import select
+import signal
+import socket
+import sys
+import time
+from collections.abc import Callable
+from typing import NoReturn
+
+from judgebox.budget import channel, statistics
+from judgebox.budget.account import UNKNOWN, Account
+from judgebox.budget.channel import EXIT_SIGNAL, Message
+from judgebox.budget.policy import GiveUp, Policy
+from judgebox.budget.steps import Step, reap, signal_all
+from judgebox.errors import InputError
+from judgebox.host import processes
+from judgebox.linux import adopt_orphans
+
+_LAST_PATIENCE = 2.0
+
+
+def main() -> None:
+    """Serve the channel whose descriptor is the last argument."""
+    control = socket.socket(fileno=int(sys.argv[-1]))
+    if opening := channel.receive(control)[0]:
+        Watchdog(control, opening).serve()
+
+
+class Watchdog:
+    """A request that wants a reply brings a socket for it, so any thread or fork can ask."""
+
+    def __init__(self, control: socket.socket, opening: Message) -> None:
+        self._control, self._stats = control, opening["stats"]
+        self._tool: int = opening["tool"]
+        self._alarm: int = opening["alarm"]
+        self._account = Account(opening)
+        self._steps: list[Step] = []
+        self._listeners: list[socket.socket] = []
+        self._policy = Policy(self._account, self._steps, self._interrupt, self._sound_alarm)
+        self._events = select.poll()
+        self._handlers: dict[int, Callable[[], None]] = {}
+        self._on(control.fileno(), self._hear)
+        self._watch_children()
+
+    def serve(self) -> NoReturn:
+        """Go on until the budget is closed, the tool has gone, or the tool must go."""
+        try:
+            self._policy.check()
+            self._answer_opening()
+            while os.getppid() == self._tool:
+                for fd, _ in self._events.poll(max(self._policy.check(), 0) * 1000):
+                    if fd in self._handlers:
+                        self._handlers[fd]()
+        except GiveUp as order:
+            self._give_up(order.limit)
+        self._close("died", None)
+
+    def _answer_opening(self) -> None:
+        error = self._save("running")
+        channel.send(self._control, {"error": error})
+        if error:
+            os._exit(1)
+
+    def _on(self, fd: int, handler: Callable[[], None]) -> None:
+        self._handlers[fd] = handler
+        self._events.register(fd, select.POLLIN)
+
+    def _off(self, fd: int) -> None:
+        if self._handlers.pop(fd, None):
+            self._events.unregister(fd)
+
+    def _watch_children(self) -> None:
+        adopt_orphans(True)
+        source, sink = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        signal.set_wakeup_fd(sink, warn_on_full_buffer=False)
+        signal.pthread_sigmask(signal.SIG_SETMASK, ())
+        # Those that end processes are for the tool, and a step does not inherit a handler.
+        for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: None)
+
+        def on_signal() -> None:
+            os.read(source, 4096)
+            self._reap()
+
+        self._on(source, on_signal)
+
+    def _hear(self) -> None:
+        request, fds = channel.receive(self._control)
+        if not request:
+            self._close("died", None)
+        reply = socket.socket(fileno=fds.pop(0)) if fds else None
+        self._note(request)
+        match request["do"], reply:
+            case "close", _:
+                self._close(request["ending"], reply)
+            case "terminate", _:
+                self._policy.wind_down("signal")
+            case "run", socket.socket() as reply:
+                self._start(request, reply, fds)
+            case "listen", socket.socket() as reply:
+                reply.setblocking(False)
+                self._listeners.append(reply)
+            case _, socket.socket() as reply:
+                with reply:
+                    channel.send(reply, self._account.state() | {"limit": self._policy.exhausted})
+
+    def _note(self, request: Message) -> None:
+        if request["do"] == "record":
+            self._account.answer = request["answer"]
+        elif request["do"] == "cut_short":
+            self._account.cut_short(request["what"], request["limit"], request["detail"])
+
+    def _start(self, request: Message, reply: socket.socket, streams: list[int]) -> None:
+        try:
+            if limit := self._policy.exhausted:
+                self._account.cut_short("step", limit, f"not started: {request['label']}")
+                refusal: Message = {"refused": limit}
+            else:
+                step = Step(request, reply, streams)
+                self._policy.admit(step)
+                self._on(reply.fileno(), lambda: self._abandon(step))
+                return
+        except (OSError, ValueError) as error:
+            refusal = {"error": getattr(error, "strerror", str(error))}
+            refusal["about"] = getattr(error, "filename", None)
+        finally:
+            for fd in streams:
+                os.close(fd)
+        with reply:
+            channel.send(reply, refusal)
+
+    def _abandon(self, step: Step) -> None:
+        """Its caller has stopped waiting."""
+        self._off(step.reply.fileno())
+        self._account.cut_short("step", None, f"abandoned: {step.request['label']}")
+        step.kill()
+
+    def _reap(self) -> None:
+        for step in reap(self._steps):
+            self._policy.dismiss(step)
+            self._off(step.reply.fileno())
+            with step.reply:
+                channel.send(step.reply, step.outcome or {})
+
+    def _interrupt(self, limit: str) -> None:
+        for listener in list(self._listeners):
+            try:
+                listener.send(limit.encode(), socket.MSG_NOSIGNAL)
+            except BlockingIOError:
+                continue
+            except OSError:
+                self._listeners.remove(listener)
+                listener.close()
+
+    def _sound_alarm(self) -> None:
+        os.close(self._alarm)
+
+    def _save(self, ending: str) -> str | None:
+        """Write the statistics, and return what went wrong."""
+        if self._stats:
+            self._account.update()
+            try:
+                statistics.merge(self._stats, self._account.resources(ending))
+            except InputError as error:
+                return str(error)
+        return None
+
+    def _save_or_complain(self, ending: str) -> None:
+        if error := self._save(ending):
+            with contextlib.suppress(OSError):
+                os.write(2, os.fsencode(f"judgebox: {error}\n"))
+
+    def _close(self, ending: str, reply: socket.socket | None) -> NoReturn:
+        for step in self._steps:
+            if not step.outcome:
+                self._abandon(step)
+        deadline = time.monotonic() + _LAST_PATIENCE
+        while self._steps and time.monotonic() < deadline:
+            self._reap()
+            time.sleep(0.002)
+        self._save_or_complain(ending)
+        if reply:
+            channel.send(reply, self._account.state())
+        os._exit(0)
+
+    def _give_up(self, limit: str) -> NoReturn:
+        """Speak for the tool, and then end it: a harness stops listening when it exits."""
+        tool = processes.process(self._tool)
+        if tool and not tool.has_terminal:  # A shell would take a stop for Ctrl-Z.
+            signal_all([self._tool], signal.SIGSTOP)
+        self._account.update()
+        ours = {self._tool, os.getpid()}
+        signal_all(processes.family(self._tool).keys() - ours, signal.SIGKILL)
+        self._control.setblocking(False)
+        with contextlib.suppress(BlockingIOError):
+            while request := channel.receive(self._control)[0]:
+                self._note(request)
+        self._account.cut_short("tool", limit, "ended by the watchdog")
+        self._save_or_complain("gave_up")
+        with contextlib.suppress(OSError), open(1, "wb", closefd=False) as stdout:
+            # The tool may have left a line unfinished.
+            stdout.write(os.fsencode(f"\n{self._account.answer or UNKNOWN}\n"))
+        signal_all([self._tool], EXIT_SIGNAL)
+        signal_all([self._tool], signal.SIGCONT)
+        deadline = time.monotonic() + _LAST_PATIENCE
+        while os.getppid() == self._tool:
+            if time.monotonic() > deadline:
+                signal_all([self._tool], signal.SIGKILL)
+            time.sleep(0.005)
+        os._exit(0)

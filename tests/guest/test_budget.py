@@ -1,0 +1,4 @@
+"""The budget's tests of enclosing cgroups, on v2."""
+
+from tests.budget.conftest import tool  # noqa: F401
+from tests.budget.test_enclosure import *  # noqa: F403
