@@ -75,9 +75,11 @@ def mix(quick: bool) -> None:
 
 def edges() -> None:
     for memory, rounds in ((GB, 10), (15 * GB, 2)):
-        free = run(Task(memory, 900, ("grow", memory * 0.9, 4 * GB)), "bare")
-        rate = float(free.output.split("rate ")[1].split()[0]) / GB
         for how in ("step", "query"):
+            # A virtual machine gives idle memory back to its host, and is slow to take it anew.
+            for _ in range(2):
+                free = run(Task(memory + GB, 900, ("grow", memory, 4 * GB)), "bare")
+            rate = float(free.output.split("rate ")[1].split()[0]) / GB
             runs = [
                 run(Task(memory, 900, ("grow", memory + GB, 4 * GB)), how) for _ in range(rounds)
             ]

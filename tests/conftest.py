@@ -22,7 +22,7 @@ CALLERS = [
     for isolation in CONFINING
     for limiter in (CGROUP_LIMITER, "poll")
     for caller in ("root", "user")
-]
+] + [("image", CGROUP_LIMITER, THIS_CALLER)]
 
 
 def pytest_configure():
@@ -65,6 +65,13 @@ def sandbox():
 
 
 @pytest.fixture(scope="session")
+def base():
+    if not (name := os.environ.get("TEST_BASE_IMAGE")):
+        pytest.skip("needs a Docker engine with a base image: see scripts/with-docker")
+    return name
+
+
+@pytest.fixture(scope="session")
 def ordinary_user():
     if os.geteuid():
         pytest.skip("needs root, to become another user")
@@ -85,6 +92,8 @@ def sandbox_of(request):
         key = (isolation, limiter, caller, *options.items())
         if key not in made:
             options |= {"isolation": isolation, "limiter": limiter}
+            if isolation == "image":
+                options |= {"isolation": "namespaces", "image": request.getfixturevalue("base")}
             if (isolation, caller) == ("landlock", "root"):  # Its runs cannot reach root's home.
                 options["toolchains"] = {"python": "/usr/bin/python3"}
             made[key] = Remote(user, **options) if user and caller == "user" else Local(**options)

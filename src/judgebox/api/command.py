@@ -1,4 +1,4 @@
-"""Turning the arguments of `run` into a job. Every run passes here, so it stays cheap."""
+"""Turning arguments into a runner and its jobs. Every run passes here, so it stays cheap."""
 
 import os
 import sys
@@ -9,7 +9,9 @@ from judgebox.arguments import StrPath, command_words, text_of, texts_of, variab
 from judgebox.errors import HostError, InputError
 from judgebox.languages import catalog
 from judgebox.limits import Limits, Quota
+from judgebox.sandbox.choice import check_names
 from judgebox.sandbox.job import Job, Share, View
+from judgebox.sandbox.runner import Runner
 
 if TYPE_CHECKING:
     from judgebox.languages.definition import Language
@@ -30,15 +32,18 @@ def make_job(
     cwd: StrPath | None = None,
     env: Mapping[str, str] | None = None,
     collect: Iterable[str] = (),
-    toolchains: Mapping[str, str],
+    toolchains: Mapping[str, str] | None,
 ) -> Job:
-    """Return the job for a command, on the caller's toolchain if its first word names one."""
+    """Return the job for a command, on the caller's toolchain if its first word names one.
+
+    With an image for a root there are no `toolchains`: its own PATH finds the command.
+    """
     words = command_words(command)
     variables = variables_of(env) if env is not None else {}
     view, grace = _DEFAULT_VIEW, _DEFAULT_GRACE
     if owner := _language_of(words[0]):
         grace = owner.address_grace_bytes()
-        if found := _find_tool(words[0], owner, toolchains):
+        if toolchains is not None and (found := _find_tool(words[0], owner, toolchains)):
             words[0], toolchain = found
             variables = {**toolchain.env, **variables}
             view = View(toolchain=toolchain.paths)
@@ -110,3 +115,16 @@ def _files(files: Any) -> dict[str, bytes]:
         text_of(name, "a file's name"): _bytes(content, f"the content of {name!r}")
         for name, content in files.items()
     }
+
+
+def make_runner(
+    isolation: str, limiter: str, cap_address_space: bool, image: StrPath | None
+) -> Runner:
+    """Return a runner, after unpacking its image if that has not been done before."""
+    check_names(isolation, limiter)
+    root = None
+    if image is not None:
+        from judgebox.images.store import open_image
+
+        root = open_image(text_of(image, "the image"))
+    return Runner(isolation, limiter, cap_address_space=cap_address_space, image=root)

@@ -25,6 +25,7 @@ def _sandbox() -> Sandbox:
                 limiter=os.environ.get("JUDGEBOX_LIMITER") or "auto",
                 cap_address_space=_is_on("JUDGEBOX_CAP_ADDRESS_SPACE"),
                 toolchains=overrides_from_environment(),
+                image=os.environ.get("JUDGEBOX_IMAGE") or None,
             )
         )
     return _made[0]

@@ -5,13 +5,12 @@ from contextvars import ContextVar, copy_context
 from functools import wraps
 from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar, Unpack
 
-from judgebox.api.command import make_job
+from judgebox.api.command import make_job, make_runner
 from judgebox.arguments import StrPath
 from judgebox.languages.overrides import check_overrides
 from judgebox.limits import Limits
 from judgebox.results import Judgement, Run
 from judgebox.sandbox.cancel import Cancellation
-from judgebox.sandbox.runner import Runner
 
 if TYPE_CHECKING:
     from judgebox.judging.judge import Options
@@ -50,6 +49,7 @@ class Sandbox:
     It starts on first use. `auto` takes the strongest choice that works here, and never `none`.
     `toolchains` maps a language to the executable or prefix to use in place of the one on PATH.
     `cap_address_space` makes `poll` also refuse address space beyond the memory limit and a grace.
+    `image` is a container image, or a `docker save` archive, to be the root of every run.
     """
 
     def __init__(
@@ -59,9 +59,10 @@ class Sandbox:
         limiter: str = "auto",
         cap_address_space: bool = False,
         toolchains: Mapping[str, StrPath] | None = None,
+        image: StrPath | None = None,
     ) -> None:
         self._toolchains = check_overrides({} if toolchains is None else toolchains)
-        self._runner = Runner(isolation, limiter, cap_address_space=cap_address_space)
+        self._runner = make_runner(isolation, limiter, cap_address_space, image)
 
     @property
     def isolation(self) -> str:
@@ -100,7 +101,7 @@ class Sandbox:
             cwd=cwd,
             env=env,
             collect=collect,
-            toolchains=self._toolchains,
+            toolchains=None if self._runner.image else self._toolchains,
         )
         return self._runner.run(job, _cancellation.get())
 

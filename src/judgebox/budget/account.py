@@ -6,7 +6,7 @@ from collections import Counter
 from typing import Any
 
 from judgebox.budget.channel import Message
-from judgebox.budget.enclosure import capped_cgroups, own_clock
+from judgebox.budget.enclosure import Charge, capped_cgroups, own_clock
 from judgebox.budget.gauge import Gauge
 from judgebox.budget.meter import Family, Stopwatch
 from judgebox.budget.terms import Terms
@@ -36,8 +36,7 @@ class Account:
         """Return a gauge for each cap. Those of others count all that the others hold too."""
         terms = self.terms
         gauges = [
-            Gauge(terms, cap, lambda _, cgroup=cgroup: cgroup.memory_held())  # type: ignore[misc]
-            for cgroup, cap in capped_cgroups().items()
+            Gauge(terms, cap, Charge(cgroup, cap).held) for cgroup, cap in capped_cgroups().items()
         ]
         if terms.sources["memory"] == "machine":
             gauges.append(Gauge(terms, terms.memory, lambda _: terms.memory - memory.available()))
@@ -47,7 +46,6 @@ class Account:
 
     def memory(self, exact_above: float = float("inf")) -> int:
         """Return the bytes that the tool and its descendants hold: see `Family.memory`."""
-        self.family.refresh()
         held = self.family.memory(exact_above=exact_above)
         self.peak_memory = max(self.peak_memory, self.family.least)
         return held

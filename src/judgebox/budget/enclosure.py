@@ -4,6 +4,7 @@ import time
 
 from judgebox.host import processes
 from judgebox.host.cgroups import Cgroup, cgroup_of, memory_cgroup
+from judgebox.host.kernel import Dial
 
 
 def capped_cgroups() -> dict[Cgroup, int]:
@@ -12,6 +13,22 @@ def capped_cgroups() -> dict[Cgroup, int]:
     caps = {each: cap for each in (own.lineage() if own else ()) if (cap := each.memory_limit())}
     # A cap that an outer cgroup has too is reached there first.
     return {each: cap for cap, each in {cap: each for each, cap in caps.items()}.items()}
+
+
+class Charge:
+    """The memory that a cgroup holds. Its total is cheap to read, and its page cache is not."""
+
+    def __init__(self, cgroup: Cgroup, cap: int) -> None:
+        self._cgroup, self._slack = cgroup, cap // 100
+        self._total = Dial(f"{cgroup.path}/{cgroup.usage_file}")
+        self._total_then, self._held_then = -cap, 0
+
+    def held(self, exact_above: float) -> int:
+        """Near the cap, other memory replaces cache with no change in the total."""
+        total = int(b"".join(self._total.words()) or 0)
+        if total > exact_above or abs(total - self._total_then) > self._slack:
+            self._total_then, self._held_then = total, self._cgroup.memory_held()
+        return self._held_then + total - self._total_then
 
 
 def own_clock(tool: int, cpu_limit: float, wall_limit: float) -> Cgroup | None:

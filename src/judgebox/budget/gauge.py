@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from enum import IntEnum
 
-from judgebox.budget.terms import GB, Terms
+from judgebox.budget.terms import GB, MB, Terms
 
 USUAL_GROWTH = 6 * GB
 """Bytes a second that a tool may start to take at any moment."""
@@ -30,19 +30,24 @@ class Gauge:
         self.due = 0.0
         self.pressure = Pressure.NONE
         self.marks = terms.memory_marks(0)
-        self._growth = 0.0
+        self._exact_above = cap - terms.memory_marks(float("inf")).interrupt
+        self._growth = self._interval = 0.0
         self._then: tuple[float, int] | None = None
 
     def look(self, now: float) -> None:
         """Take a reading."""
-        self.used = self._read(self._cap - self._terms.memory_marks(self._cap * 100).interrupt)
+        before, self.used = self.used, self._read(self._exact_above)
+        if self.used == before and not self._growth:  # by far the commonest case
+            self._then, self.due = (now, before), now + self._interval
+            return
         time, used = self._then = self._then or (now, self.used)
         if (elapsed := now - time) >= _WINDOW:
-            faded = self._growth * 0.5 ** (elapsed / _HALF_LIFE)
+            faded = self._growth * 0.5 ** (elapsed / _HALF_LIFE) if self._growth > MB else 0
             self._growth, self._then = max((self.used - used) / elapsed, faded), (now, self.used)
         self.marks, room = self._terms.memory_marks(self._growth), self._cap - self.used
         self.pressure = Pressure(sum(room <= mark for mark in self.marks))
-        self.due = now + max(self._patience(room), 0.002)
+        self._interval = max(self._patience(room), 0.002)
+        self.due = now + self._interval
 
     def _patience(self, room: int) -> float:
         """Be back before any growth could reach the cap, or the present one the next mark."""

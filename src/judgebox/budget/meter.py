@@ -6,9 +6,13 @@ import sys
 from collections.abc import Iterable
 
 from judgebox.host import processes
+from judgebox.host.kernel import Dial
 from judgebox.host.processes import Footprint, Process
+from judgebox.units import MiB
 
 _PAGE = resource.getpagesize()
+_SMALL = 16 * MiB
+_MOST_OPEN = 32
 _CLOCK_TRUST = 0.98
 """A task clock runs on while a hypervisor has taken the core away."""
 
@@ -21,15 +25,25 @@ class Family:
         self.parents: dict[int, int] = {}
         self.least = 0
         """What the last reading of memory showed to be held for certain."""
-        self._newest = ""
+        self._load, self._newest = Dial("/proc/loadavg"), [b""]
+        self._pages: dict[int, Dial] = {}
+        self._anchor = (-1, 0, 0)
+        """At the last full reading: mapped pages, anonymous pages, and the result."""
         self._forks: set[int] = set()
         self._shared = self._faults_then = 0
 
-    def refresh(self, *, anyway: bool = False) -> None:
+    def refresh(self) -> None:
         """Look for new members, which there cannot be until the kernel gives out a new id."""
-        newest = processes.newest_pid()
-        if anyway or not newest or newest != self._newest:
-            self._newest, self.parents = newest, processes.family(self.root)
+        newest = self._load.words()[-1:]
+        if newest and newest == self._newest:
+            return
+        self._newest, parents = newest, processes.family(self.root)
+        if parents != self.parents:
+            self.parents, self._anchor = parents, (-1, 0, 0)
+            self._pages = {
+                pid: Dial(f"/proc/{pid}/statm", keep_open=index < _MOST_OPEN)
+                for index, pid in enumerate(parents)
+            }
             forks = {each.pid for each in self.processes() if each.is_fork} - {self.root}
             if not forks >= self._forks:
                 self._shared = 0
@@ -40,10 +54,27 @@ class Family:
         return list(filter(None, map(processes.process, self.parents)))
 
     def memory(self, *, exact_above: float) -> int:
-        """Return the memory held, or a figure between that and `exact_above`.
+        """Return the memory held, or a figure between that and `exact_above`."""
+        self.refresh()
+        mapped = anonymous = 0
+        for dial in self._pages.values():
+            if words := dial.words():
+                mapped += int(words[2])
+                anonymous += int(words[1]) - int(words[2])
+        mapped_then, anonymous_then, held = self._anchor
+        change = (anonymous - anonymous_then) * _PAGE
+        # Most readings differ from the last only by a few private pages.
+        if mapped == mapped_then and abs(change) < _SMALL and not self._forks:
+            self.least = held + change
+            return self.least
+        held = self._full_reading(exact_above)
+        self._anchor = mapped, anonymous, held
+        return held
 
-        Forks share pages, and finding out how many is slow. A page stops being shared by a fault,
-        so the last finding less the faults since then still holds.
+    def _full_reading(self, exact_above: float) -> int:
+        """Forks share pages, and finding out how many is slow.
+
+        A page stops being shared by a fault, so the last finding less the faults since still holds.
         """
         # These come first, so that a fork's pages are never taken for those of its next program.
         stats = {each.pid: each for each in self.processes()} if self._forks else {}
@@ -67,7 +98,7 @@ class Family:
             ended = (pid for pid in sharers if processes.footprint(pid).held < prints[pid].held / 2)
             if any(ended):
                 self._shared = 0
-                return self.memory(exact_above=exact_above)
+                return self._full_reading(exact_above)
             shared, self.least = self._shared, total - self._shared
         return total - shared
 

@@ -7,6 +7,7 @@ import os
 import select
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import IO, Any
@@ -16,6 +17,9 @@ from judgebox.units import KiB, MiB
 
 MAX_LINE = MiB
 KEPT = 64 * KiB
+
+_REST = 0.0005
+"""Waking for each small write would cost more than all the copying."""
 
 Destination = int | str | os.PathLike[str] | IO[Any] | None
 Write = Callable[[bytes], object]
@@ -34,18 +38,18 @@ class Stream:
         self.tail = b""
         self.size = 0
 
-    def move(self) -> bool:
-        """Pass on what is waiting, and tell whether there was any."""
+    def move(self) -> int:
+        """Pass on some of what is waiting, and return its size."""
         try:
             data = os.read(self.outlet, KEPT)
         except BlockingIOError:
-            return False
+            return 0
         self.size += len(data)
         self.tail = data if len(data) == KEPT else (self.tail + data)[-KEPT:]
         if self._watch:  # first, since writing may have to wait
             self._split(data, self._watch)
         self._write(data)
-        return True
+        return len(data)
 
     def _split(self, data: bytes, watch: Write) -> None:
         room = MAX_LINE - len(self._unfinished)
@@ -78,8 +82,8 @@ def pump(streams: tuple[Stream, ...], until: int) -> None:
     for fd in (*by_fd, until):
         events.register(fd, select.POLLIN)
     while until not in (ready := dict(events.poll())):
-        for fd in ready:
-            by_fd[fd].move()
+        if max(by_fd[fd].move() for fd in ready) < KEPT:
+            time.sleep(_REST)
 
 
 def line_by_line(on_line: Callable[[str], object]) -> Write:

@@ -11,7 +11,7 @@ _GRACE = 1.0
 """How long memory may stay too high."""
 _LAST_WORDS = 0.2
 """The least time that a tool gets to answer for itself, after the start or a step's last moment."""
-_TICK = 0.25
+_TICK = 0.5
 
 
 class GiveUp(Exception):
@@ -37,6 +37,7 @@ class Policy:
         self.exhausted: str | None = None
         """The limit that has come too near for new work."""
         self._next_tick = 0.0
+        self._tick = _TICK
         self._spared_until = time.monotonic() + _LAST_WORDS
         self._deadline = float("inf")
         self._pressed_since: float | None = None
@@ -45,7 +46,8 @@ class Policy:
     def admit(self, step: Step) -> None:
         """Watch a step that has started."""
         self._steps.append(step)
-        self._next_tick = min(self._next_tick, time.monotonic() + 0.02)
+        self._tick = 0.02
+        self._next_tick = min(self._next_tick, time.monotonic() + self._tick)
 
     def dismiss(self, step: Step) -> None:
         """Forget a step of which nothing is left."""
@@ -64,7 +66,8 @@ class Policy:
                 gauge.look(now)
             self._check_memory(now)
         if self._next_tick <= now:
-            patience = min([_TICK, self._check_time(now), *map(self._check_step, self._steps)])
+            self._tick = min(2 * self._tick, _TICK)
+            patience = min([self._tick, self._check_time(now), *map(self._check_step, self._steps)])
             self._next_tick = now + max(patience, 0.01)
         return min(self._next_tick, *(gauge.due for gauge in self._gauges)) - time.monotonic()
 

@@ -53,7 +53,6 @@ class Step:
 
     def memory(self, exact_above: float) -> int:
         """Return the bytes held: see `Family.memory`."""
-        self.family.refresh()
         held = self.family.memory(exact_above=exact_above)
         self.peak = max(self.peak, self.family.least)
         return held

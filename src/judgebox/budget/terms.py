@@ -50,7 +50,7 @@ class Terms(NamedTuple):
 
     def time_marks(self, limit: float, held: int) -> tuple[float, float]:
         """Return the times at which to wind down and to give up, with `held` bytes in use."""
-        headroom = self.time_headroom or max(limit / 60, min(limit * 0.15, 1))
+        headroom = self.time_headroom or max(limit / 90, min(limit * 0.15, 0.7))
         end = limit - held * _FREEING
         return end - headroom, end - headroom / 3
 

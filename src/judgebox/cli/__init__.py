@@ -15,6 +15,7 @@ COMMANDS = (
     "judge",
     "run",
     "budget",
+    "image",
     "languages",
     "doctor",
     "delegate",

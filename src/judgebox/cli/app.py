@@ -19,14 +19,14 @@ def build(commands: Mapping[str, Command]) -> typer.Typer:
         else:
             has_rest = any(isinstance(declared(each)[1], Rest) for each in flattened(command))
             settings = {"allow_interspersed_args": not has_rest}
-            app.command(name, context_settings=settings)(_translated(command))
+            app.command(name, context_settings=settings)(translated(command))
     return app
 
 
-def _translated(command: Command) -> Command:
+def translated(command: Command) -> Command:
     """Return the command with its groups spread out, and Typer's markers in place of ours."""
 
-    def translated(**arguments: object) -> object:
+    def spread(**arguments: object) -> object:
         return call(command, arguments)
 
     parameters = []
@@ -35,10 +35,10 @@ def _translated(command: Command) -> Command:
         if isinstance(marker, Option | Rest):
             each = each.replace(annotation=Annotated[kind, _typer_marker(marker)])
         parameters.append(each)
-    translated.__doc__ = command.__doc__
-    translated.__annotations__ = {each.name: each.annotation for each in parameters}
-    vars(translated)["__signature__"] = inspect.Signature(parameters)
-    return translated
+    spread.__name__, spread.__doc__ = command.__name__, command.__doc__
+    spread.__annotations__ = {each.name: each.annotation for each in parameters}
+    vars(spread)["__signature__"] = inspect.Signature(parameters)
+    return spread
 
 
 def _typer_marker(marker: Option | Rest) -> Any:

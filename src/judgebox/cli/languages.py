@@ -10,6 +10,7 @@ from judgebox.languages import catalog
 
 if TYPE_CHECKING:
     from judgebox.languages.definition import Language
+    from judgebox.sandbox.runner import Runner
 
 
 def languages(
@@ -21,9 +22,10 @@ def languages(
 ) -> None:
     """List the languages, and the toolchains found for them."""
     toolchains = sandbox.toolchains()
-    rows = [_describe(each, toolchains.get(name)) for name, each in catalog.languages().items()]
-    if test:
-        _add_self_tests(rows, sandbox, toolchains)
+    with sandbox.runner() as runner:
+        rows = [_describe(runner, each, toolchains) for each in catalog.languages().values()]
+        if test:
+            _add_self_tests(runner, rows, toolchains)
     if json:
         from json import dumps
 
@@ -34,11 +36,11 @@ def languages(
         raise typer.Exit(3)
 
 
-def _describe(language: "Language", override: str | None) -> dict[str, Any]:
-    from judgebox.languages.toolchain import require
+def _describe(runner: "Runner", language: "Language", toolchains: dict[str, str]) -> dict[str, Any]:
+    from judgebox.judging.toolchains import toolchain_for
 
     try:
-        toolchain = require(language, override)
+        toolchain = toolchain_for(runner, language, toolchains)
         version, detail = toolchain.version, next(iter(toolchain.tools.values()))
     except HostError as error:
         version, detail = None, str(error)
@@ -52,16 +54,15 @@ def _describe(language: "Language", override: str | None) -> dict[str, Any]:
 
 
 def _add_self_tests(
-    rows: list[dict[str, Any]], sandbox: SandboxOptions, toolchains: dict[str, str]
+    runner: "Runner", rows: list[dict[str, Any]], toolchains: dict[str, str]
 ) -> None:
     from judgebox.judging.selftest import self_test
 
-    with sandbox.runner() as runner:
-        for row in rows:
-            row["self_test"] = None
-            if row["available"]:
-                fault = self_test(runner, row["name"], toolchains)
-                row.update(self_test=fault is None, detail=fault or row["detail"])
+    for row in rows:
+        row["self_test"] = None
+        if row["available"]:
+            fault = self_test(runner, row["name"], toolchains)
+            row.update(self_test=fault is None, detail=fault or row["detail"])
 
 
 def _print_table(rows: list[dict[str, Any]]) -> None:

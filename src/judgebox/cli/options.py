@@ -127,13 +127,22 @@ class SandboxOptions(Group, panel="Sandbox"):
             help="Use this executable or prefix, not the one on PATH. Also JUDGEBOX_TOOLCHAIN.",
         ),
     ] = None
+    image: Annotated[
+        str,
+        Option(
+            "--image",
+            metavar="NAME",
+            help="Use this container image, or `docker save` archive, as the root.",
+            envvar="JUDGEBOX_IMAGE",
+        ),
+    ] = ""
 
     def runner(self) -> "closing[Runner]":
         """Return a runner for a `with` block."""
-        from judgebox.sandbox.runner import Runner
+        from judgebox.api.command import make_runner
 
         return closing(
-            Runner(self.isolation, self.limiter, cap_address_space=self.cap_address_space)
+            make_runner(self.isolation, self.limiter, self.cap_address_space, self.image or None)
         )
 
     def toolchains(self) -> dict[str, str]:

@@ -49,6 +49,8 @@ class PlainReport(Report):
         if result.cpu_time is not None and result.peak_memory is not None:
             time, memory = format_duration(result.cpu_time), format_size(result.peak_memory)
             line.append((f"  {time:>8}  {memory:>10}", ""))
+        elif result.wall_time is not None:
+            line.append((f"  {format_duration(result.wall_time):>8}", ""))
         self.write(line)
         if result.message:
             self.write([(textwrap.indent(result.message, "    "), "")])
@@ -87,7 +89,7 @@ def _summary(judgement: Judgement) -> str:
     done = "ran, with no answers to check" if judgement.verdict == Verdict.RAN else "passed"
     parts = [f"on test {test.name}" for test in tests if test.verdict not in PASSING][:1]
     parts.append(f"{judgement.tests_passed} of {_tests(judgement.tests_total)} {done}")
-    if any(test.status for test in tests):
+    if any(test.peak_memory is not None for test in tests):
         time = format_duration(max(test.cpu_time or 0 for test in tests))
         memory = format_size(max(test.peak_memory or 0 for test in tests))
         parts.append(f"at most {time} and {memory}")

@@ -46,7 +46,7 @@ def run(
         dirs=dirs or (),
         env=dict(map(_variable, env or ())),
         collect=collect or (),
-        toolchains=sandbox.toolchains(),
+        toolchains=None if sandbox.image else sandbox.toolchains(),
     )
     job = replace(job, cwd=_start_folder(cwd, job))
     if any(map(os.path.isfile, job.command)):

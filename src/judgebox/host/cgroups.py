@@ -39,10 +39,15 @@ class Cgroup:
         limit = number_after(self.read("memory.stat"), "hierarchical_memory_limit")
         return limit if 0 < limit < _NO_LIMIT else None
 
+    @property
+    def usage_file(self) -> str:
+        """The name of the file that has the memory that it is charged for."""
+        return "memory.current" if self.version == 2 else "memory.usage_in_bytes"
+
     def memory_held(self) -> int:
         """Return the memory that it is charged for, less the page cache that it could give up."""
         v2 = self.version == 2
-        usage = self.read("memory.current" if v2 else "memory.usage_in_bytes")
+        usage = self.read(self.usage_file)
         stat, prefix = self.read("memory.stat"), "" if v2 else "total_"
         cache = sum(number_after(stat, f"{prefix}{age}_file") for age in ("active", "inactive"))
         return max(int(usage or 0) - cache, 0)

@@ -1,5 +1,6 @@
 """What this process is allowed, and what its kernel has."""
 
+import contextlib
 import os
 import re
 from enum import IntEnum
@@ -30,6 +31,28 @@ def read(path: str) -> str:
     except OSError:
         return ""
     return os.fsdecode(data)
+
+
+class Dial:
+    """A short kernel file that is read often, and so is kept open where that can be done."""
+
+    def __init__(self, path: str, *, keep_open: bool = True) -> None:
+        self._path, self._fd = path, -1
+        with contextlib.suppress(OSError):
+            self._fd = os.open(path, os.O_RDONLY) if keep_open else -1
+
+    def words(self) -> list[bytes]:
+        """Return what it says now, or nothing."""
+        try:
+            return (
+                os.pread(self._fd, 256, 0) if self._fd >= 0 else read(self._path).encode()
+            ).split()
+        except OSError:
+            return []
+
+    def __del__(self) -> None:
+        if self._fd >= 0:
+            os.close(self._fd)
 
 
 def write(path: str, text: str) -> None:

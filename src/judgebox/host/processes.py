@@ -96,11 +96,6 @@ def family(root: int) -> dict[int, int]:
     return parents
 
 
-def newest_pid() -> str:
-    """Return what changes whenever a process or a thread is made."""
-    return read("/proc/loadavg").rpartition(" ")[2]
-
-
 def _children(pid: int) -> list[int]:
     lists = (read(f"/proc/{pid}/task/{each}/children") for each in _numbers_in(f"/proc/{pid}/task"))
     return [int(child) for text in lists for child in text.split()]

@@ -11,6 +11,7 @@ from judgebox.errors import HostError, InputError
 from judgebox.judging.compare import check_tolerance, first_difference
 from judgebox.judging.compile import CompileError, Program, compile_program
 from judgebox.judging.steps import Workshop
+from judgebox.judging.toolchains import toolchain_for
 from judgebox.judging.verdicts import (
     PASSING,
     Check,
@@ -24,7 +25,6 @@ from judgebox.languages.layout import lay_out
 from judgebox.languages.overrides import Overrides
 from judgebox.languages.source import Source
 from judgebox.languages.submission import load_submission
-from judgebox.languages.toolchain import require
 from judgebox.limits import MAX_SECONDS, Limits, Quota
 from judgebox.problems import load_problem
 from judgebox.problems.problem import Case, Problem, Test
@@ -100,7 +100,7 @@ def judge(
     workshop = Workshop(
         runner=runner,
         language=language,
-        toolchain=require(language, toolchains.get(language.name)),
+        toolchain=toolchain_for(runner, language, toolchains),
         hidden=hidden,
         cancel=cancel,
     )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
+from judgebox.blobs import Blob
 from judgebox.judging.cache import cache_folder
 from judgebox.languages.definition import Build, Language, Step, Values, expand, expand_env
 from judgebox.languages.toolchain import Toolchain
@@ -55,7 +56,8 @@ class Workshop:
             address_grace=None if isinstance(step, Build) else self.language.address_grace_bytes(),
         )
         run = self.runner.run(job, self.cancel)
-        cause = _out_of_memory(step, run)
+        failed = run.status in (Status.NONZERO_EXIT, Status.SIGNAL)
+        cause = out_of_memory(step, run.exit_code, run.signal, run._stderr) if failed else None
         return replace(run, status=Status.MEMORY_LIMIT, cause=cause) if cause else run
 
     def identity(self) -> list[object]:
@@ -80,12 +82,13 @@ def quota_of(build: Build) -> Quota:
     )
 
 
-def _out_of_memory(step: Step, run: Run) -> str | None:
-    if run.status not in (Status.NONZERO_EXIT, Status.SIGNAL):
-        return None
-    last_words = run._stderr.tail(_LAST_WORDS).decode(errors="replace")
+def out_of_memory(
+    step: Step, exit_code: int | None, signal: str | None, stderr: Blob
+) -> str | None:
+    """Return the cause, if a step that failed did so as its runtime does when refused memory."""
+    last_words = stderr.tail(_LAST_WORDS).decode(errors="replace")
     for sign in step.out_of_memory:
-        ended_so = run.signal == sign.signal if sign.signal else run.exit_code == sign.exit_code
+        ended_so = signal == sign.signal if sign.signal else exit_code == sign.exit_code
         if ended_so and re.search(sign.stderr, last_words, re.MULTILINE):
             return sign.cause
     return None

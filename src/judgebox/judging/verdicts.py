@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from judgebox.files.text import printable
 from judgebox.limits import Quota
-from judgebox.results import Run, Status, Verdict
+from judgebox.results import CaseResult, Run, Status, Verdict
 from judgebox.units import KiB, format_duration, format_size
 
 PASSING = (Verdict.AC, Verdict.RAN)
@@ -44,7 +44,7 @@ def overall_verdict(verdicts: Sequence[Verdict]) -> Verdict:
     return failure or (Verdict.AC if set(verdicts) == {Verdict.AC} else Verdict.RAN)
 
 
-def limit_reached(run: Run, quota: Quota) -> str | None:
+def limit_reached(run: Run | CaseResult, quota: Quota) -> str | None:
     """Return the limit that stopped a run, in words."""
     match run.status:
         case Status.CPU_LIMIT:
@@ -58,7 +58,7 @@ def limit_reached(run: Run, quota: Quota) -> str | None:
     return None
 
 
-def explain_failure(run: Run, quota: Quota) -> str:
+def explain_failure(run: Run | CaseResult, quota: Quota) -> str:
     """Return why a run did not end well: the limit, or the signal and the end of stderr."""
     if limit := limit_reached(run, quota):
         refused = run.cause in ("heap_cap", "allocation_refused")

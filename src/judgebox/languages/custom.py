@@ -128,6 +128,8 @@ def _checks(language: Language, others: Platforms) -> Iterator[_Check]:
     yield ("sources", "includes"), _check_pattern, _encoded(language.sources.includes), (0, 1)
     yield ("sources", "own_encoding"), _check_pattern, _encoded(language.sources.own_encoding)
 
+    yield ("image", "file_name"), _check_pattern, language.image.file_name, (1,)
+
     toolchain = language.toolchain
     for name, pattern in toolchain.facts.items():
         yield ("toolchain", "facts", name), _check_pattern, pattern, (0, 1)

@@ -13,7 +13,7 @@ Words = Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
 Values = Mapping[str, Sequence[str]]
 """What each placeholder stands for."""
 
-_PLACEHOLDER = re.compile(r"(?<!\$)\{([a-z][a-z0-9_+]*)\}")
+PLACEHOLDER = re.compile(r"(?<!\$)\{([a-z][a-z0-9_+]*)\}")
 
 
 class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -113,6 +113,14 @@ class Sources(_Table, frozen=True):
     bom: bool = False
 
 
+class ImageRecipe(_Table, frozen=True):
+    """What the language's container image needs beyond the rest of the definition."""
+
+    base: str = "debian:stable-slim"
+    setup: str | None = None
+    file_name: str | None = None
+
+
 class Language(_Table, frozen=True, kw_only=True):
     """One language."""
 
@@ -126,6 +134,7 @@ class Language(_Table, frozen=True, kw_only=True):
     address_grace: str = "64MiB"
     toolchain: Discovery
     sources: Sources = Sources()
+    image: ImageRecipe = ImageRecipe()
     prepare: Prepare | None = None
     compile: Build
     run: Step
@@ -165,7 +174,7 @@ def expand_env(env: Mapping[str, str], values: Values) -> dict[str, str]:
 
 
 def _expand_word(word: str, values: Values) -> list[str]:
-    match = _PLACEHOLDER.search(word)
+    match = PLACEHOLDER.search(word)
     if not match:
         return [word]
     if match[1] not in values:

@@ -12,7 +12,7 @@ import pwd
 import re
 import shutil
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import PurePath
 
@@ -25,7 +25,7 @@ from judgebox.sandbox.scene import is_inside
 
 _PROBE_SECONDS = 120
 _SYSTEM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib64")
-_SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
+SYSTEM_PATH = ("/usr/local/bin", "/usr/bin", "/bin")
 _CONDA_FOLDERS = ("bin", "lib", "libexec", "include", "share")
 _LOADS_CODE = re.compile(
     r"PYTHON(?!USERBASE|NOUSERSITE).*|CLASSPATH|.*JAVA.*_OPTIONS|NODE_OPTIONS|RUBY(OPT|LIB)"
@@ -45,14 +45,18 @@ class Toolchain:
     paths: tuple[str, ...]
     """What a run must see besides the system's folders."""
     env: Mapping[str, str]
+    image: str = ""
+    """The unpacked image that holds it, if the host does not."""
 
     def shows(self, path: str) -> bool:
         """Tell whether a run on this toolchain would see `path`, were it not hidden."""
-        return _is_inside_any(path, (*_SYSTEM_FOLDERS, *self.paths))
+        return not self.image and _is_inside_any(path, (*_SYSTEM_FOLDERS, *self.paths))
 
     def identity(self) -> list[object]:
         """Return what changes when the toolchain, or a library of the system, is replaced."""
         identity: list[object] = [self.version, self.values, self.paths]
+        if self.image:
+            return [*identity, self.image, self.env]
         for path in (*self.tools.values(), "/etc/ld.so.cache"):
             with contextlib.suppress(OSError):
                 status = os.stat(path)
@@ -120,17 +124,33 @@ def _platform(language: Language, program: str) -> Toolchain | None:
         raise HostError(f"no {language.title} toolchain: it finds {error}") from None
 
 
-def _facts(language: Language, program: str) -> dict[str, list[str]]:
+def facts_in(
+    answer: str, language: Language, program: str, on_host: Callable[[str], str] = str
+) -> dict[str, list[str]]:
+    """Return the facts in a probe's answer. `on_host` gives the place of a file that it names."""
+
     def read(text: str) -> dict[str, list[str]]:
         return {"program": [program]} | {
             fact: list(dict.fromkeys(re.findall(pattern, text, re.MULTILINE)))
             for fact, pattern in language.toolchain.facts.items()
         }
 
-    answer = _ask(language, program)
     if manifest := language.toolchain.manifest:
-        answer = "\n".join([answer, *map(_manifest, expand([manifest], read(answer)))])
+        jars = map(on_host, expand([manifest], read(answer)))
+        answer = "\n".join([answer, *map(_manifest, jars)])
     return read(answer)
+
+
+def tools_among(
+    language: Language, facts: Values, on_host: Callable[[str], str] = str
+) -> dict[str, str]:
+    """Return the first executable among each tool's candidates."""
+    tools = {}
+    for tool, candidates in language.toolchain.tools.items():
+        paths = filter(os.path.isabs, expand(candidates, facts))
+        if path := next((path for path in paths if shutil.which(on_host(path))), None):
+            tools[tool] = path
+    return tools
 
 
 def _manifest(jar: str) -> str:
@@ -142,14 +162,10 @@ def _manifest(jar: str) -> str:
 
 
 def _probe(language: Language, program: str) -> Toolchain:
-    discovery, values = language.toolchain, _facts(language, program)
+    discovery, values = language.toolchain, facts_in(_ask(language, program), language, program)
     if not values.get("version"):
         raise _missing(language, f"{program} does not answer as one does")
-    tools = {}
-    for tool, candidates in discovery.tools.items():
-        usable = (p for p in expand(candidates, values) if os.path.isabs(p) and shutil.which(p))
-        if path := next(usable, None):
-            tools[tool] = path
+    tools = tools_among(language, values)
     env = expand_env(discovery.env, values)
     literal = {fact: list(map(glob.escape, found)) for fact, found in values.items()}
     paths = [path for pattern in expand(discovery.paths, literal) for path in glob.glob(pattern)]
@@ -158,8 +174,8 @@ def _probe(language: Language, program: str) -> Toolchain:
         values = {name: list(found) for name, found in platform.values.items()} | values
         env, paths = {**platform.env, **env}, [*paths, *platform.paths]
     folders = dict.fromkeys(os.path.dirname(path) for path in tools.values())
-    if own := [folder for folder in folders if folder not in _SYSTEM_PATH]:
-        env["PATH"] = os.pathsep.join([*own, *_SYSTEM_PATH])
+    if own := [folder for folder in folders if folder not in SYSTEM_PATH]:
+        env["PATH"] = os.pathsep.join([*own, *SYSTEM_PATH])
     return Toolchain(
         version=values["version"][0],
         tools=tools,
@@ -172,7 +188,7 @@ def _probe(language: Language, program: str) -> Toolchain:
 def _ask(language: Language, program: str) -> str:
     """Run a probe where neither the current folder nor the environment can slip code into it."""
     env = {name: value for name, value in os.environ.items() if not _LOADS_CODE.fullmatch(name)}
-    path = os.pathsep.join([*search_path(), *_SYSTEM_PATH])
+    path = os.pathsep.join([*search_path(), *SYSTEM_PATH])
     for prefix in _conda_prefixes(program):  # Its scripts count on having been activated.
         env["CONDA_PREFIX"] = str(prefix)
     try:

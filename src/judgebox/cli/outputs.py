@@ -1,0 +1,66 @@
+"""What the commands that judge do with their judgement."""
+
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
+from judgebox.errors import InputError
+
+if TYPE_CHECKING:
+    from judgebox.judging.judge import Observer
+    from judgebox.results import Judgement
+
+SaveOutput = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Save each test's stdout and stderr here.")
+]
+
+_EXIT_STATUS = {"AC": 0, "RAN": 0, "JE": 3}
+
+
+def judge_and_exit(
+    judge: "Callable[[Observer], Judgement]", problem: str, save_output: Path | None, json: bool
+) -> NoReturn:
+    """Show a judgement as it is made, save its outputs, and exit with its status."""
+    from judgebox.cli.report import choose_report
+
+    if save_output:
+        _check_output_folder(save_output, Path(problem))
+    with closing(choose_report(json)) as report:
+        judgement = judge(report)
+    try:
+        if save_output:
+            _save(judgement, save_output)
+    finally:
+        report.conclude(judgement)
+    raise typer.Exit(_EXIT_STATUS.get(judgement.verdict, 1))
+
+
+def _check_output_folder(folder: Path, problem: Path) -> None:
+    if folder.resolve().is_relative_to(problem.resolve()):
+        raise InputError(
+            f"--save-output {folder} is among the tests, where outputs would pass for answers; "
+            "choose a folder outside them"
+        )
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise _cannot_save(error) from None
+
+
+def _save(judgement: "Judgement", folder: Path) -> None:
+    try:
+        for test in judgement.tests:
+            for suffix, blob in ((".out", test._stdout), (".err", test._stderr)):
+                path = folder / (test.name + suffix)
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with path.open("wb") as file:
+                    file.writelines(blob.chunks())
+    except OSError as error:
+        raise _cannot_save(error) from None
+
+
+def _cannot_save(error: OSError) -> InputError:
+    return InputError(f"cannot save the output ({error}); give --save-output a writable folder")

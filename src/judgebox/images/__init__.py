@@ -1,0 +1,1 @@
+"""Container images: writing and building them, judging through them, and unpacking them."""
