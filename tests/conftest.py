@@ -22,7 +22,7 @@ CALLERS = [
     for isolation in CONFINING
     for limiter in (CGROUP_LIMITER, "poll")
     for caller in ("root", "user")
-] + [("image", CGROUP_LIMITER, THIS_CALLER)]
+]
 
 
 def pytest_configure():
@@ -108,7 +108,7 @@ def sandbox_of(request):
         each.close()
 
 
-@pytest.fixture(params=CALLERS, ids="-".join)
+@pytest.fixture(params=[*CALLERS, ("image", CGROUP_LIMITER, THIS_CALLER)], ids="-".join)
 def each_sandbox(request, sandbox_of):
     """Every isolation with every limiter, as root and as an ordinary user. `uid` is the caller."""
     return sandbox_of(*request.param)

@@ -45,7 +45,7 @@ class Verdict(StrEnum):
         return repr(self.value)
 
 
-_NOT_IN_JSON = {"files", "_stdout", "_stderr"}
+_NOT_IN_JSON = {"files", "_stdout", "_stderr", "_feedback"}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -100,6 +100,17 @@ class CaseResult(_Outcome):
     cpu_time: float | None = None
     wall_time: float | None = None
     peak_memory: int | None = None
+    score: float | None = None
+    _feedback: str = field(default="", repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class GroupResult:
+    """The grade of one group of a scored problem."""
+
+    name: str
+    verdict: Verdict
+    score: float
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -115,12 +126,14 @@ class Judgement:
     limits: Limits
     compile_output: str = ""
     tests: list[CaseResult] = field(default_factory=list)
+    groups: list[GroupResult] = field(default_factory=list)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the JSON form."""
         return {each.name: getattr(self, each.name) for each in fields(self)} | {
             "limits": asdict(self.limits),
             "tests": [test.to_dict() for test in self.tests],
+            "groups": [asdict(group) for group in self.groups],
         }
 
 

@@ -15,7 +15,7 @@ import pytest
 import judgebox
 from judgebox import Case, JudgeboxError, Limits, Source
 from judgebox.cli.options import JudgingOptions
-from judgebox.judging.judge import Options
+from judgebox.judging.options import Options
 from tests.conftest import CGROUP_LIMITER
 
 DOUBLE = Source("print(2 * int(input()))", "python")

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from judgebox.errors import InputError
-from judgebox.files.tree import Bounds, file_entry, is_tree, open_tree
+from judgebox.files.tree import ANYWHERE, Bounds, file_entry, is_tree, open_tree
 
 METHODS = [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA]
 FLAGS, METHOD, SIZE = 8, 10, 24  # Offsets in a zip's index entry.
@@ -142,7 +142,7 @@ def test_links_lead_outside_only_when_allowed(tmp_path, target):
     (tmp_path / "answer/link").symlink_to(target)
     with pytest.raises(InputError, match="link links outside"):
         open_tree(tmp_path / "answer")
-    assert b"42" in contents(tmp_path / "answer", follow_links=True).values()
+    assert b"42" in contents(tmp_path / "answer", reach=ANYWHERE).values()
 
 
 def test_links_inside_are_followed(path):
@@ -160,7 +160,7 @@ def test_bad_links(path, target, message):
     path.mkdir()
     (path / "link").symlink_to(target)
     with pytest.raises(InputError, match=message):
-        open_tree(path, follow_links=True)
+        open_tree(path, reach=ANYWHERE)
 
 
 @pytest.mark.timeout(10)

@@ -15,6 +15,7 @@ ROOT = Path(__file__).parents[2]
 
 # What an engine does for a container whose cgroup is writable. The guest has no engine.
 CONTAINER = """set -e
+echo +memory +pids >/sys/fs/cgroup/cgroup.subtree_control
 mkdir /sys/fs/cgroup/container; echo 0 >/sys/fs/cgroup/container/cgroup.procs
 exec unshare --cgroup --mount --pid --fork sh -ec '
     cd "$0"; chown 1000 home/judge; chmod 1777 tmp; mount --bind . .; cd "$0"
@@ -67,5 +68,5 @@ def test_it_judges_with_a_delegated_cgroup_in_the_guest(own_image):
     guest = [ROOT / "scripts/in-v2-guest", "sh", "-c", CONTAINER, open_image(own_image).folder]
     env = {name: value for name, value in os.environ.items() if name != "XDG_CACHE_HOME"}
     done = subprocess.run([*guest, *command], env=env, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert (done.returncode, done.stderr) == (0, ""), done.stdout
     assert_judged(done.stdout, "namespaces", "cgroup2")

@@ -13,7 +13,7 @@ from judgebox.results import Judgement, Run
 from judgebox.sandbox.cancel import Cancellation
 
 if TYPE_CHECKING:
-    from judgebox.judging.judge import Options
+    from judgebox.judging.options import Options
     from judgebox.languages.source import Source
     from judgebox.problems.problem import Case
 
@@ -111,7 +111,7 @@ class Sandbox:
         problem: "StrPath | Iterable[Case]",
         **options: "Unpack[Options]",
     ) -> Judgement:
-        """Judge a file, a folder, a zip or a `Source` on a folder or zip of tests, or on cases.
+        """Judge a file, a folder, a zip or a `Source` on a package, plain tests, or cases.
 
         limits           A `Limits` for each test
         language_limits  Limits for single languages, as in `{"java": Limits(cpu_time=3)}`
@@ -121,6 +121,8 @@ class Sandbox:
         include          Starter files or jars to add
         all              Go on after a failing test
         tolerance        The absolute or relative error allowed in numbers
+        checker          The source file of a checker, to use in place of comparing
+        root             A folder that a package's links may lead into
         raw_input        Keep the bytes of input files as they are
 
         Raises `JudgeboxError` for bad input, and for a host with no toolchain or no sandbox.

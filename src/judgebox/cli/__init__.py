@@ -13,6 +13,7 @@ from judgebox.errors import InputError, JudgeboxError
 
 COMMANDS = (
     "judge",
+    "verify",
     "run",
     "budget",
     "image",

@@ -60,7 +60,7 @@ def run(
 ) -> None:
     """Judge a source in a container."""
     from judgebox.images.drive import judge_through
-    from judgebox.judging.judge import Options
+    from judgebox.judging.options import Options
 
     options = Options(limits=limits.limits(), all=all, tolerance=tolerance)
     judge_and_exit(

@@ -10,7 +10,7 @@ from judgebox.languages.overrides import overrides_from_environment, parse_overr
 from judgebox.limits import Limits
 
 if TYPE_CHECKING:
-    from judgebox.judging.judge import Options
+    from judgebox.judging.options import Options
     from judgebox.sandbox.runner import Runner
 
 Json = Annotated[bool, Option("--json", help="Print one JSON document and nothing else.")]
@@ -66,6 +66,12 @@ class JudgingOptions(Group, panel="Judging"):
     tolerance: Annotated[
         float | None,
         Option("--tolerance", metavar="X", help="Absolute or relative error in numbers."),
+    ] = None
+    checker: Annotated[
+        str | None, Option("--checker", metavar="FILE", help="The source of an output checker.")
+    ] = None
+    root: Annotated[
+        str | None, Option("--root", metavar="DIR", help="Let a package's links lead into DIR.")
     ] = None
     raw_input: Annotated[
         bool, Option("--raw-input", help="Keep a BOM, CRLF or UTF-16 in the inputs.")

@@ -1,6 +1,7 @@
 """What the commands that judge do with their judgement."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
@@ -10,12 +11,15 @@ import typer
 from judgebox.errors import InputError
 
 if TYPE_CHECKING:
-    from judgebox.judging.judge import Observer
+    from judgebox.judging.court import Observer
     from judgebox.results import Judgement
+    from judgebox.verifying.outcome import Verification
 
 SaveOutput = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Save each test's stdout and stderr here.")
 ]
+
+Html = Annotated[Path | None, typer.Option(metavar="FILE", help="Write a report as one page.")]
 
 _EXIT_STATUS = {"AC": 0, "RAN": 0, "JE": 3}
 
@@ -36,6 +40,22 @@ def judge_and_exit(
     finally:
         report.conclude(judgement)
     raise typer.Exit(_EXIT_STATUS.get(judgement.verdict, 1))
+
+
+def check_writable(path: Path | None, what: str) -> None:
+    """Refuse a file that could not be written, before the work that it is to hold."""
+    if path and (path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK)):
+        raise InputError(f"cannot write {what} {str(path)!r}; name a file in a writable folder")
+
+
+def write_page(path: Path, verifications: "Sequence[Verification]") -> None:
+    """Write the HTML report."""
+    from judgebox.pages.report import page
+
+    try:
+        path.write_bytes(page(verifications).encode(errors="backslashreplace"))
+    except OSError as error:
+        raise InputError(f"cannot write the page {str(path)!r}: {error.strerror}") from None
 
 
 def _check_output_folder(folder: Path, problem: Path) -> None:

@@ -4,8 +4,9 @@ import io
 import json
 import sys
 import textwrap
+from collections.abc import Callable
 
-from judgebox.judging.judge import Observer
+from judgebox.judging.court import Observer
 from judgebox.judging.verdicts import PASSING
 from judgebox.limits import Quota
 from judgebox.results import CaseResult, Judgement, Verdict
@@ -45,7 +46,7 @@ class PlainReport(Report):
         self.write([(f"{language}, {_tests(len(test_names))}, {limits}", "dim")])
 
     def tested(self, result: CaseResult) -> None:
-        line = [(f"{result.name:<{self._width}}  ", ""), _badge(result.verdict, width=3)]
+        line = [(f"{result.name:<{self._width}}  ", ""), badge(result.verdict, width=3)]
         if result.cpu_time is not None and result.peak_memory is not None:
             time, memory = format_duration(result.cpu_time), format_size(result.peak_memory)
             line.append((f"  {time:>8}  {memory:>10}", ""))
@@ -58,7 +59,10 @@ class PlainReport(Report):
     def conclude(self, judgement: Judgement) -> None:
         if not judgement.tests and judgement.compile_output:
             self.write([(judgement.compile_output, "")])
-        self.write([_badge(judgement.verdict), (f"  {_summary(judgement)}", "")])
+        for group in judgement.groups:
+            name, score = f"{group.name:<{self._width}}  ", f"  {group.score:>8g}"
+            self.write([(name, "bold"), badge(group.verdict, width=3), (score, "")])
+        self.write([badge(judgement.verdict), (f"  {_summary(judgement)}", "")])
 
 
 def choose_report(as_json: bool) -> Report:
@@ -74,7 +78,21 @@ def choose_report(as_json: bool) -> Report:
     return LiveReport()
 
 
-def _badge(verdict: Verdict, width: int = 0) -> tuple[str, str]:
+def line_writer() -> Callable[[Line], None]:
+    """Return what prints a line: in colour, on a terminal."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    if not (sys.stdout and sys.stdout.isatty()):
+        return lambda line: print("".join(text for text, _ in line), flush=True)
+    from rich.console import Console
+    from rich.text import Text
+
+    console = Console(force_terminal=True)
+    return lambda line: console.print(Text.assemble(*line), soft_wrap=True)
+
+
+def badge(verdict: Verdict, width: int = 0) -> tuple[str, str]:
+    """Return a verdict in its colour."""
     return f"{verdict:<{width}}", f"bold {_COLOURS.get(verdict, 'red')}"
 
 
@@ -88,6 +106,10 @@ def _summary(judgement: Judgement) -> str:
         return judgement.message
     done = "ran, with no answers to check" if judgement.verdict == Verdict.RAN else "passed"
     parts = [f"on test {test.name}" for test in tests if test.verdict not in PASSING][:1]
+    if judgement.verdict == Verdict.JE and tests[-1].verdict != Verdict.JE:
+        return judgement.message
+    if judgement.score is not None:
+        parts = [f"score {judgement.score:g}"]
     parts.append(f"{judgement.tests_passed} of {_tests(judgement.tests_total)} {done}")
     if any(test.peak_memory is not None for test in tests):
         time = format_duration(max(test.cpu_time or 0 for test in tests))

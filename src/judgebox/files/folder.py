@@ -3,9 +3,10 @@
 import errno
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from judgebox.errors import InputError
 from judgebox.files.entry import (
@@ -22,7 +23,24 @@ from judgebox.files.entry import (
 )
 
 
-def list_folder(path: Path, bounds: Bounds, *, follow_links: bool) -> dict[str, Entry]:
+class Reach(NamedTuple):
+    """The real folders that links may lead into, and the words for a link that does not."""
+
+    folders: tuple[Path, ...]
+    refusal: str = "its folder; replace the link with a copy"
+
+    def allows(self, target: Path) -> bool:
+        """A repository's own records are no part of what it holds: they may have a password."""
+        inside = (target.relative_to(x) for x in self.folders if target.is_relative_to(x))
+        return any(".git" not in path.parts for path in inside)
+
+
+ANYWHERE = Reach((Path("/"),))
+
+
+def list_folder(
+    path: Path, bounds: Bounds, reach: Reach, only: Callable[[str], object]
+) -> dict[str, Entry]:
     """Return the files below a folder by relative name. See `open_tree`."""
     root = path.resolve()
     tally = Tally(label_of(path), bounds)
@@ -30,13 +48,13 @@ def list_folder(path: Path, bounds: Bounds, *, follow_links: bool) -> dict[str, 
     def walk(prefix: str, trail: tuple[Path, ...]) -> Iterator[tuple[str, Entry]]:
         with reading(label_of(path / prefix)), os.scandir(trail[-1]) as children:
             for child in children:
-                if is_junk(child.name):
+                if is_junk(child.name) or not only(prefix + child.name):
                     continue
                 name = prefix + child.name
                 label = label_of(os.path.join(path, name))
                 real = trail[-1] / child.name
                 if child.is_symlink():
-                    real = _target(real, label, within=None if follow_links else root)
+                    real = _target(real, label, reach)
                 with reading(label):
                     status = real.lstat()
                 if not stat.S_ISDIR(status.st_mode):
@@ -51,15 +69,15 @@ def list_folder(path: Path, bounds: Bounds, *, follow_links: bool) -> dict[str, 
     return dict(walk("", (root,)))
 
 
-def _target(link: Path, label: str, *, within: Path | None) -> Path:
+def _target(link: Path, label: str, reach: Reach) -> Path:
     try:
         target = Path(os.path.realpath(link, strict=True))
     except (OSError, RecursionError) as error:
         looped = not isinstance(error, OSError) or error.errno == errno.ELOOP
         fault = "is part of a loop of links" if looped else "links to nothing that can be read"
         raise InputError(f"{label} {fault}; remove the link or mend it") from None
-    if within and not target.is_relative_to(within):
-        raise InputError(f"{label} links outside its folder; replace the link with a copy")
+    if reach != ANYWHERE and not reach.allows(target):
+        raise InputError(f"{label} links outside {reach.refusal}")
     return target
 
 

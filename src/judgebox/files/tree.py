@@ -2,15 +2,15 @@
 
 import os
 import stat
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from judgebox.errors import InputError
 from judgebox.files.entry import Bounds, Entry, Tally, label_of, reading, reopen, require_regular
-from judgebox.files.folder import disk_entry, list_folder
+from judgebox.files.folder import ANYWHERE, Reach, disk_entry, list_folder
 
-__all__ = ["Bounds", "Entry", "Tree", "file_entry", "is_tree", "open_tree"]
+__all__ = ["ANYWHERE", "Bounds", "Entry", "Reach", "Tree", "file_entry", "is_tree", "open_tree"]
 
 _DEFAULT_BOUNDS = Bounds()
 _ZIP_STARTS = (b"PK\x03\x04", b"PK\x05\x06", b"PK\x07\x08")
@@ -27,15 +27,27 @@ class Tree:
     files: Mapping[str, Entry]
     """By relative POSIX name, sorted, with no junk and without a zip's single wrapping folder."""
 
+    def below(self, folder: str) -> dict[str, Entry]:
+        """Return the files in a folder, by their names within it."""
+        prefix = folder and f"{folder}/"
+        return {n[len(prefix) :]: entry for n, entry in self.files.items() if n.startswith(prefix)}
 
-def open_tree(path: Path, *, follow_links: bool = False, bounds: Bounds = _DEFAULT_BOUNDS) -> Tree:
+
+def open_tree(
+    path: Path,
+    *,
+    reach: Reach | None = None,
+    only: Callable[[str], object] = bool,
+    bounds: Bounds = _DEFAULT_BOUNDS,
+) -> Tree:
     """List a folder or a zip. Raises `InputError` for all that is unsafe, unreadable or too large.
 
-    A link may lead out of a folder only with `follow_links`, and never out of a zip.
+    A link may lead out of a folder only within `reach`, and never out of a zip. Of a folder, just
+    the relative names for which `only` holds are looked at.
     """
     status = _status(path)
     if stat.S_ISDIR(status.st_mode):
-        files = list_folder(path, bounds, follow_links=follow_links)
+        files = list_folder(path, bounds, reach or Reach((path.resolve(),)), only)
     elif _is_zip(path, status):
         from judgebox.files.archive import list_zip
 

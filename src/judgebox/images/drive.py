@@ -21,9 +21,10 @@ from judgebox.images.container import Ending, container
 from judgebox.images.render import LABEL
 from judgebox.judging.compare import first_difference
 from judgebox.judging.compile import MAX_COMPILE_OUTPUT
-from judgebox.judging.judge import Observer, Options, check_options, quota_for
+from judgebox.judging.court import Observer
+from judgebox.judging.options import Options, check_options, quota_for
 from judgebox.judging.steps import out_of_memory, quota_of
-from judgebox.judging.verdicts import PASSING, Check, explain_failure, overall_verdict, verdict_of
+from judgebox.judging.verdicts import PASSING, explain_failure, overall_verdict, verdict_of_failure
 from judgebox.languages import catalog
 from judgebox.languages.definition import Language
 from judgebox.languages.layout import MAX_SOURCE_SIZE
@@ -126,13 +127,15 @@ class _Driver:
             _stderr=stderr,
         )
         if status not in (None, Status.OK):
-            verdict = verdict_of(status, Check.NOT_CHECKED)
+            verdict = verdict_of_failure(status)
             return replace(result, verdict=verdict, message=explain_failure(result, self.quota))
         if f"output/{name}" not in files or (self.language and not note):
             return replace(result, message="the image's script left no result for this test")
         if test.answer is None:
             return replace(result, verdict=Verdict.RAN)
-        difference = first_difference(stdout.chunks, test.answer, tolerance=self.tolerance)
+        difference = first_difference(
+            stdout.chunks, test.answer, test.comparison.within(self.tolerance)
+        )
         return replace(
             result, verdict=Verdict.WA if difference else Verdict.AC, message=difference or ""
         )
@@ -160,6 +163,9 @@ def judge_through(
         raise InputError("an image takes one source file; for a folder, use `judge --image`")
     code = file_entry(Path(source), bounds=Bounds(file_size=MAX_SOURCE_SIZE))
     problem = load_problem(tests, raw_input=options.get("raw_input", False))
+    special = problem.checking.checkers or problem.checking.interactor or problem.scoring
+    if special or problem.terms.included or any(x.files or x.arguments for x in problem.tests):
+        raise InputError("an image's script can only compare outputs; use `judge --image`")
     facts = engine.inspect_image(image)
     language = catalog.languages().get((facts["Config"].get("Labels") or {}).get(LABEL, ""))
     if language:

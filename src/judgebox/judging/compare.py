@@ -11,9 +11,8 @@ from dataclasses import dataclass
 
 from judgebox.files.text import printable
 from judgebox.judging import tokens
-from judgebox.judging.tolerance import check_tolerance, first_beyond
-
-__all__ = ["check_tolerance", "first_difference"]
+from judgebox.judging.tolerance import first_beyond
+from judgebox.problems.comparison import EXACT, Comparison
 
 Stream = Callable[[], Iterable[bytes]]
 
@@ -21,26 +20,32 @@ _SHOWN = 60
 """The most bytes of a token that a message holds."""
 
 
-def first_difference(
-    output: Stream, answer: Stream, *, tolerance: float | None = None
-) -> str | None:
-    """Return None if the two have the same tokens, else one printable line on where they differ.
-
-    With a tolerance, a plain decimal number may be off by that much, absolutely or relative to
-    the answer. Raises `InputError` for a bad tolerance.
-    """
-    check_tolerance(tolerance)
+def first_difference(output: Stream, answer: Stream, how: Comparison = EXACT) -> str | None:
+    """Return None if the two have the same tokens, else one printable line on where they differ."""
     start = _start_of_unequal_bytes(tokens.blocks(output()), tokens.blocks(answer()))
     if start is None:
         return None
-    index = _first_unequal_token(tokens.blocks(output(), start), tokens.blocks(answer(), start))
-    if index is not None and tolerance is not None:
-        got, expected = tokens.blocks(output(), start), tokens.blocks(answer(), start)
-        index = _first_distant_token(got, expected, tolerance)
+
+    def rest(stream: Stream) -> Iterable[bytes]:
+        pieces = tokens.blocks(stream(), start)
+        return map(bytes.lower, pieces) if how.ignores_case else pieces
+
+    index = _first_unequal_token(rest(output), rest(answer))
+    if index is not None and (how.absolute, how.relative) != (None, None):
+        index = _first_distant_token(rest(output), rest(answer), how)
     if index is None:
-        return None
+        return _first_unequal_gap(output, answer) if how.heeds_space else None
     deque(answer(), maxlen=0)  # A damaged answer may raise only at its end, and earns no WA.
     return _describe(_find(output, start, index), _find(answer, start, index))
+
+
+def _first_unequal_gap(output: Stream, answer: Stream) -> str | None:
+    line = 1
+    for a, b in tokens.aligned(*(tokens.outline(tokens.blocks(x())) for x in (output, answer))):
+        line += a.count(b"\n", 0, tokens.common_length(a, b) if a != b else len(a))
+        if a != b:
+            return f"line {line}: the whitespace differs from the answer's"
+    return None
 
 
 def _start_of_unequal_bytes(got: Iterable[bytes], expected: Iterable[bytes]) -> int | None:
@@ -66,13 +71,13 @@ def _first_unequal_token(got: Iterable[bytes], expected: Iterable[bytes]) -> int
 
 
 def _first_distant_token(
-    got: Iterable[bytes], expected: Iterable[bytes], tolerance: float
+    got: Iterable[bytes], expected: Iterable[bytes], how: Comparison
 ) -> int | None:
     index = 0
     for a, b in tokens.aligned(tokens.batches(got), tokens.batches(expected)):
         if not a or not b:
             return index
-        if a != b and (beyond := first_beyond(a, b, tolerance)) is not None:
+        if a != b and (beyond := first_beyond(a, b, how)) is not None:
             return index + beyond
         index += len(a)
     return None

@@ -89,7 +89,7 @@ def _run_compiler(workshop: Workshop, layout: Layout, prepared: str | None) -> R
     arguments = expand(prepare.arguments, {"prepared": visible}) if prepare and prepared else []
     values = {**_values(layout, layout.entry), "prepared": visible, "prepared_arguments": arguments}
     files = layout.files | {f"{BUILD_FOLDER}/.keep": b""}
-    return workshop.run(step, quota_of(step), files, values, visible=visible)
+    return workshop.build(step, files, values, visible)
 
 
 def _values(layout: Layout, entry: str | None) -> Values:

@@ -15,7 +15,7 @@ from typing import IO
 
 from judgebox.errors import HostError
 from judgebox.judging.cache import cache_folder, key_of, open_folder, open_public_folder
-from judgebox.judging.steps import Workshop, own_files, quota_of
+from judgebox.judging.steps import Workshop, own_files
 from judgebox.languages.definition import Prepare
 from judgebox.results import Status
 
@@ -82,7 +82,7 @@ def _stamp(folder: Path) -> str:
 
 
 def _build(workshop: Workshop, step: Prepare, root: Path, key: str) -> str | None:
-    run = workshop.run(step, quota_of(step), {}, {})
+    run = workshop.build(step, {}, {})
     _given_up.add(root / key)
     if run.status != Status.OK or not run.files:
         return None

@@ -1,7 +1,8 @@
 """Proof that a language works here: its own small program, judged like any other."""
 
 from judgebox.errors import JudgeboxError
-from judgebox.judging.judge import Options, judge
+from judgebox.judging.judge import judge
+from judgebox.judging.options import Options
 from judgebox.languages import catalog
 from judgebox.languages.overrides import Overrides
 from judgebox.languages.source import Source

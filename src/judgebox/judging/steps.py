@@ -1,7 +1,7 @@
 """Running the steps of a language's definition in the sandbox."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from judgebox.blobs import Blob
@@ -29,20 +29,18 @@ class Workshop:
     hidden: tuple[str, ...] = ()
     cancel: Cancellation | None = None
 
-    def run(
+    def job(
         self,
         step: Step,
         quota: Quota,
         files: Mapping[str, bytes],
         values: Values,
-        *,
-        stdin: Iterable[bytes] | None = None,
         visible: tuple[str, ...] = (),
-    ) -> Run:
-        """Run a step. A runtime that dies for want of memory gets the status `memory_limit`."""
+    ) -> Job:
+        """Return the job for a step."""
         sizes = {name: [size.text(quota.memory)] for name, size in step.sizes.items()}
         values = {**self.toolchain.values, **sizes, **values}
-        job = Job(
+        return Job(
             command=expand(step.command, values),
             quota=quota,
             view=View(
@@ -50,15 +48,20 @@ class Workshop:
                 hidden=(*self.hidden, str(cache_folder())),
             ),
             files={**files, **own_files(step)} if isinstance(step, Build) else files,
-            stdin=b"" if stdin is None else stdin,
             env={**self.toolchain.env, **expand_env(step.env, values)},
             collect=step.artifacts if isinstance(step, Build) else (),
             address_grace=None if isinstance(step, Build) else self.language.address_grace_bytes(),
         )
-        run = self.runner.run(job, self.cancel)
-        failed = run.status in (Status.NONZERO_EXIT, Status.SIGNAL)
-        cause = out_of_memory(step, run.exit_code, run.signal, run._stderr) if failed else None
-        return replace(run, status=Status.MEMORY_LIMIT, cause=cause) if cause else run
+
+    def run(self, step: Step, job: Job) -> Run:
+        """Run a step's job."""
+        return as_its_runtime_means(step, self.runner.run(job, self.cancel))
+
+    def build(
+        self, step: Build, files: Mapping[str, bytes], values: Values, visible: tuple[str, ...] = ()
+    ) -> Run:
+        """Run a step that has limits of its own."""
+        return self.run(step, self.job(step, quota_of(step), files, values, visible))
 
     def identity(self) -> list[object]:
         """Return all that a build's result depends on, apart from its files."""
@@ -80,6 +83,13 @@ def quota_of(build: Build) -> Quota:
     return Quota.of(
         Limits(cpu_time=build.cpu_time, memory=build.memory, disk=build.disk, output=_BUILD_OUTPUT)
     )
+
+
+def as_its_runtime_means(step: Step, run: Run) -> Run:
+    """Return a run, with the status `memory_limit` if its runtime died for want of memory."""
+    failed = run.status in (Status.NONZERO_EXIT, Status.SIGNAL)
+    cause = out_of_memory(step, run.exit_code, run.signal, run._stderr) if failed else None
+    return replace(run, status=Status.MEMORY_LIMIT, cause=cause) if cause else run
 
 
 def out_of_memory(

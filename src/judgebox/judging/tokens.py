@@ -3,6 +3,7 @@
 All the work on single bytes is left to the methods of `bytes`, which is what makes it fast.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import TypeVar
@@ -13,6 +14,7 @@ BLOCK = 64 * KiB
 """The most bytes handled at once, and the longest token that `batches` yields as it is."""
 
 _TO_SPACES = bytes.maketrans(b"\t\n\v\f\r", b"     ")
+_TOKEN = re.compile(rb"\S+")
 _Run = TypeVar("_Run", bytes, list[bytes])
 
 
@@ -73,6 +75,15 @@ def _with_single_spaces(piece: bytes) -> bytes:
         return piece.replace(b"  ", b" ")
     # The dots keep a gap at either end from being dropped.
     return b" ".join((b".%b." % piece).split())[1:-1]
+
+
+def outline(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """Yield the same whitespace, with each token as one x."""
+    in_token = False
+    for piece in pieces:
+        piece = _TOKEN.sub(b"x", piece)
+        yield piece.removeprefix(b"x") if in_token else piece
+        in_token = piece.endswith(b"x")
 
 
 def batches(pieces: Iterable[bytes]) -> Iterator[list[bytes]]:

@@ -1,7 +1,6 @@
 """From how a run ended and what it printed to a verdict, and the words that explain it."""
 
 from collections.abc import Sequence
-from enum import Enum, auto
 
 from judgebox.files.text import printable
 from judgebox.limits import Quota
@@ -14,14 +13,6 @@ _STDERR_BYTES = 2 * KiB
 _STDERR_LINES = 12
 
 
-class Check(Enum):
-    """What comparing the output with the answer found."""
-
-    MATCHES = auto()
-    DIFFERS = auto()
-    NOT_CHECKED = auto()
-
-
 _BY_STATUS = {
     Status.NONZERO_EXIT: Verdict.RE,
     Status.SIGNAL: Verdict.RE,
@@ -30,12 +21,11 @@ _BY_STATUS = {
     Status.MEMORY_LIMIT: Verdict.MLE,
     Status.OUTPUT_LIMIT: Verdict.OLE,
 }
-_BY_CHECK = {Check.MATCHES: Verdict.AC, Check.DIFFERS: Verdict.WA, Check.NOT_CHECKED: Verdict.RAN}
 
 
-def verdict_of(status: Status, check: Check) -> Verdict:
-    """Return a test's verdict. The output matters only if the run ended well."""
-    return _BY_CHECK[check] if status == Status.OK else _BY_STATUS[status]
+def verdict_of_failure(status: Status) -> Verdict:
+    """Return the verdict of a run that did not end well, whatever it printed."""
+    return _BY_STATUS[status]
 
 
 def overall_verdict(verdicts: Sequence[Verdict]) -> Verdict:

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from judgebox.arguments import StrPath
 from judgebox.errors import InputError
 from judgebox.files.text import printable
-from judgebox.files.tree import Entry, file_entry, is_tree, open_tree
+from judgebox.files.tree import ANYWHERE, Entry, file_entry, is_tree, open_tree
 from judgebox.languages import catalog
 from judgebox.languages.definition import Language
 from judgebox.languages.source import Source
@@ -93,6 +93,20 @@ def load_submission(
     )
 
 
+def submission_of(
+    label: str, files: dict[str, bytes], *, single: bool, language: str | None, entry: str | None
+) -> Submission:
+    """Return a submission whose files have been read already."""
+    chosen = catalog.named(language) if language else None
+    if not chosen:
+        chosen = (_by_shebang(files) if single else None) or _detect(label, files, entry)
+        code = {n: data for n, data in files.items() if has_extension(n, chosen.extensions)}
+        chosen = _by_shebang(code) or chosen
+    return Submission(
+        label=label, language=chosen, files=files, included={}, entry=entry, single=single
+    )
+
+
 def _encode(text: str | bytes) -> bytes:
     return text.encode(errors="surrogatepass") if isinstance(text, str) else text
 
@@ -109,7 +123,7 @@ def _path(value: object, name: str) -> Path:
 def _starter_files(path: Path, language: Language, skip: Sequence[str]) -> Mapping[str, Entry]:
     if has_extension(path.name, language.sources.libraries) or not is_tree(path):
         return {path.name: file_entry(path)}
-    return _without(skip, path, open_tree(path, follow_links=True).files, language)
+    return _without(skip, path, open_tree(path, reach=ANYWHERE).files, language)
 
 
 def _is_generated(name: str, language: Language) -> bool:

@@ -13,7 +13,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 from judgebox.errors import HostError
@@ -51,6 +51,15 @@ class Toolchain:
     def shows(self, path: str) -> bool:
         """Tell whether a run on this toolchain would see `path`, were it not hidden."""
         return not self.image and _is_inside_any(path, (*_SYSTEM_FOLDERS, *self.paths))
+
+    def beside(self, other: "Toolchain") -> "Toolchain":
+        """Return one that shows both, for a script that picks its own tools."""
+        env = {**self.env, **other.env}
+        folders = [x for each in (self, other) for x in each.env.get("PATH", "").split(":")]
+        if own := [x for x in dict.fromkeys(folders) if x and x not in SYSTEM_PATH]:
+            env["PATH"] = ":".join([*own, *SYSTEM_PATH])
+        paths = tuple(dict.fromkeys(self.paths + other.paths))
+        return replace(self, tools={**self.tools, **other.tools}, paths=paths, env=env)
 
     def identity(self) -> list[object]:
         """Return what changes when the toolchain, or a library of the system, is replaced."""

@@ -3,50 +3,37 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from judgebox.errors import InputError
 from judgebox.files.text import clean_text, printable
-from judgebox.files.tree import Entry, Tree, open_tree
+from judgebox.files.tree import Entry, Tree
 from judgebox.problems.limits_file import find_limits_file, read_limits
 from judgebox.problems.pairing import Pair, pair_files
 from judgebox.problems.problem import Problem, Test
 
 _MAX_FILES_HIDDEN_SINGLY = 32
-_PACKAGES = {"problem.yaml": "data/", "problem.xml": "tests/"}
 
 
-def read_plain(path: Path, *, raw_input: bool) -> Problem:
+def read_plain(tree: Tree, *, raw_input: bool) -> Problem:
     """Return the tests of a folder or a zip, in natural order."""
-    tree = open_tree(path, follow_links=True)
-    _refuse_package(tree)
     limits_file = find_limits_file(tree)
     data = {name: entry for name, entry in tree.files.items() if entry is not limits_file}
     tests = [
         Test(
             printable(pair.name),
-            pair.input.chunks if raw_input else partial(_cleaned, pair.input),
-            partial(_cleaned, _sole_answer(pair)) if pair.answers else None,
+            pair.input.chunks if raw_input else partial(cleaned, pair.input),
+            partial(cleaned, _sole_answer(pair)) if pair.answers else None,
         )
         for pair in pair_files(replace(tree, files=data))
     ]
     if limits_file is None:
-        return Problem(tests, paths=_paths(tree))
+        return Problem(tests, paths=hidden_paths(tree))
     limits, language_limits = read_limits(limits_file)
-    return Problem(tests, limits, language_limits, _paths(tree))
+    return Problem(tests, limits, language_limits, hidden_paths(tree))
 
 
-def _refuse_package(tree: Tree) -> None:
-    """A package read as a plain folder would be judged without its checker and its limits."""
-    for manifest, folder in _PACKAGES.items():
-        if manifest in tree.files and any(name.startswith(folder) for name in tree.files):
-            raise InputError(
-                f"{tree.label} is a problem package, whose {manifest} is not read; "
-                f"give its {folder} folder, and state the limits and any tolerance yourself"
-            )
-
-
-def _cleaned(entry: Entry) -> Iterator[bytes]:
+def cleaned(entry: Entry) -> Iterator[bytes]:
+    """Yield a file's text as `clean_text` leaves it."""
     try:
         yield from clean_text(entry.chunks())
     except InputError as error:
@@ -70,12 +57,12 @@ def _digest(entry: Entry) -> bytes:
     import hashlib
 
     digest = hashlib.sha256()
-    for chunk in _cleaned(entry):
+    for chunk in cleaned(entry):
         digest.update(chunk)
     return digest.digest()
 
 
-def _paths(tree: Tree) -> tuple[str, ...]:
+def hidden_paths(tree: Tree) -> tuple[str, ...]:
     """Return the tree's own path, then the files outside that it links to, or their folders."""
     targets = {entry.path for entry in tree.files.values() if entry.path}
     outside = {path for path in targets if not path.is_relative_to(tree.path)}

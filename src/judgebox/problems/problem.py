@@ -1,10 +1,17 @@
 """A problem as every reader yields it, and the test case that a caller writes in Python."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from judgebox.errors import InputError
 from judgebox.limits import Limits
+from judgebox.problems.comparison import EXACT, Comparison
+from judgebox.problems.expectation import JurySubmission, Timing
+from judgebox.problems.rules import Checking, Code, Rule, Terms, Worth
+
+if TYPE_CHECKING:
+    from judgebox.files.entry import Entry
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -45,6 +52,30 @@ class Test:
     """Unique in its problem, and already printable."""
     input: Callable[[], Iterable[bytes]]
     answer: Callable[[], Iterable[bytes]] | None
+    arguments: tuple[str, ...] = ()
+    """For the submission."""
+    files: Mapping[str, "Entry"] = field(default_factory=dict)
+    """For the submission's work folder."""
+    checker_arguments: tuple[str, ...] = ()
+    comparison: Comparison = EXACT
+    """How its output is checked, where the problem has no checker."""
+    worth: Worth = field(default_factory=Worth)
+    same_as: Hashable = None
+    """Equal, and not None, in tests that are links to the same files and must end alike."""
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    """Tests or groups that are graded together."""
+
+    name: str
+    members: "Sequence[Test | Group]"
+    rule: Rule
+
+    def tests(self) -> list[Test]:
+        """Return all its tests, in order."""
+        parts = (each.tests() if isinstance(each, Group) else [each] for each in self.members)
+        return [test for part in parts for test in part]
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,3 +88,12 @@ class Problem:
     """By a language's name or alias. Each limit stated here replaces that in `limits`."""
     paths: tuple[str, ...] = ()
     """The real, absolute paths that hold the tests, which a sandbox must hide."""
+    name: str = ""
+    checking: Checking = field(default_factory=Checking)
+    scoring: Group | None = None
+    """The same tests in their groups, if the problem is scored."""
+    grader: Code | None = None
+    terms: Terms = field(default_factory=Terms)
+    timing: Timing = field(default_factory=Timing)
+    jury: Callable[[], Sequence[JurySubmission]] = tuple
+    """Reads the submissions that came with it."""

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from judgebox.errors import Cancelled, HostError
 from judgebox.linux import memory_file
-from judgebox.results import Run
+from judgebox.results import Run, Status
 from judgebox.sandbox.attempt import HostOutOfMemory
 from judgebox.sandbox.box import BoxError
 from judgebox.sandbox.cancel import Cancellation
@@ -44,7 +44,7 @@ def converse(
     """Run both to their ends. Raises `InputError`, `HostError` or `Cancelled`.
 
     If `is_final` holds for the interactor's run, a program that is still running is killed, and
-    has the cause `interactor`.
+    has the cause `interactor`. A program that fails takes the interactor with it.
     """
     tries = 1
     while True:
@@ -129,8 +129,8 @@ class _Session:
     def _speak(self, job: Job, link: Link) -> None:
         try:
             run = self._runs[link.side] = self._runner.run(replace(job, link=link), self._abort)
-            if link.side and self._is_final(run):
-                os.eventfd_write(self._links[0].halt, 1)
+            if self._is_final(run) if link.side else run.status != Status.OK:
+                os.eventfd_write(self._links[1 - link.side].halt, 1)
         except BaseException as error:
             self._fail(error)
         # This closes our end for writing, and leaves the descriptor to be closed with the rest.

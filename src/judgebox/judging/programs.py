@@ -1,0 +1,134 @@
+"""Programs that are ready to run: a submission, or a checker, interactor or grader."""
+
+import contextlib
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from judgebox.errors import HostError, InputError
+from judgebox.files.text import clean_text
+from judgebox.judging import cache
+from judgebox.judging.compile import CompileError, Program, compile_program
+from judgebox.judging.steps import Workshop, quota_of
+from judgebox.judging.toolchains import toolchain_for
+from judgebox.judging.verdicts import explain_failure
+from judgebox.languages import catalog
+from judgebox.languages.definition import Build, Language, Step
+from judgebox.languages.layout import lay_out
+from judgebox.languages.overrides import Overrides
+from judgebox.languages.submission import Submission, submission_of
+from judgebox.limits import Quota
+from judgebox.problems.rules import Code
+from judgebox.results import Run, Status
+from judgebox.sandbox.cancel import Cancellation
+from judgebox.sandbox.job import Job
+from judgebox.sandbox.runner import Runner
+
+_SCRIPTS = ("build", "run")
+_FOR_SCRIPTS = ("c", "cpp", "python")
+_BUILD_SCRIPT = Build(("./build",), artifacts=("**/*",), cpu_time=120, memory="2GiB")
+_RUN_SCRIPT = Step(("./run",))
+
+
+@dataclass(frozen=True, slots=True)
+class Runnable:
+    """A program, with the step that starts it."""
+
+    label: str
+    workshop: Workshop
+    step: Step
+    program: Program
+
+    def job(
+        self,
+        quota: Quota,
+        arguments: Sequence[str] = (),
+        files: Mapping[str, bytes] | None = None,
+        stdin: Iterable[bytes] = (),
+        collect: Sequence[str] = (),
+    ) -> Job:
+        """Return a job that starts it, with more files in its work folder."""
+        given = {**self.program.files, **files} if files else self.program.files
+        job = self.workshop.job(self.step, quota, given, self.program.values)
+        return replace(job, command=[*job.command, *arguments], stdin=stdin, collect=collect)
+
+    def run(self, job: Job) -> Run:
+        """Run one of its jobs."""
+        return self.workshop.run(self.step, job)
+
+
+@dataclass(frozen=True, slots=True)
+class Builder:
+    """What all the programs of one problem are built with."""
+
+    runner: Runner
+    toolchains: Overrides
+    hidden: tuple[str, ...]
+    cancel: Cancellation | None
+
+    def workshop(self, language: Language) -> Workshop:
+        """Return a language's workshop. Raises `HostError` if its toolchain is missing."""
+        return Workshop(
+            runner=self.runner,
+            language=language,
+            toolchain=toolchain_for(self.runner, language, self.toolchains),
+            hidden=self.hidden,
+            cancel=self.cancel,
+        )
+
+    def helper(self, code: Code) -> Runnable:
+        """Return one of the problem's own programs. Raises `HostError` if it cannot be built."""
+        try:
+            files = code.files()
+            if not files.keys().isdisjoint(_SCRIPTS):
+                return self._scripted(code.label, files)
+            submission = submission_from(code)
+            workshop = self.workshop(submission.language)
+            program = compile_program(workshop, lay_out(submission))
+        except InputError as error:
+            raise HostError(f"{code.label} cannot be built: {error}") from None
+        if isinstance(program, CompileError):
+            raise HostError(f"{code.label}: {program.message}\n{program.compile_output}".rstrip())
+        return Runnable(code.label, workshop, workshop.language.run, program)
+
+    def _scripted(self, label: str, files: dict[str, bytes]) -> Runnable:
+        """Build a folder that has its own `build` or `run`."""
+        files |= {name: b"".join(clean_text([files[name]])) for name in _SCRIPTS if name in files}
+        workshop = self._workshop_for_scripts(files)
+        digests = sorted((name, hashlib.sha256(data).digest()) for name, data in files.items())
+        key = cache.key_of(workshop.identity(), _BUILD_SCRIPT, digests)
+        if "build" in files and (built := cache.load(key)):
+            files = built.artifacts
+        elif "build" in files:
+            run = workshop.build(_BUILD_SCRIPT, files, {})
+            if run.status != Status.OK:
+                raise HostError(f"{label}/build {explain_failure(run, quota_of(_BUILD_SCRIPT))}")
+            files = dict(run.files)
+            cache.store(key, cache.Compiled("", files))
+        if "run" not in files:
+            raise HostError(f"{label}/build made no file called run; mend it")
+        return Runnable(label, workshop, _RUN_SCRIPT, Program(files, {}, ""))
+
+    def _workshop_for_scripts(self, files: Mapping[str, bytes]) -> Workshop:
+        """A script may count on C, C++ and Python, and on the languages of the files beside it."""
+        beside = [language.name for name in files if (language := catalog.of_file(name))]
+        shell = self.workshop(catalog.named("bash"))
+        merged = shell.toolchain
+        for name in dict.fromkeys((*_FOR_SCRIPTS, *beside)):
+            with contextlib.suppress(HostError):
+                merged = merged.beside(self.workshop(catalog.named(name)).toolchain)
+        return replace(shell, toolchain=merged)
+
+
+def submission_from(code: Code) -> Submission:
+    """Return a package's program as a submission. Its `.py` files may be Python 2's."""
+    files = code.files()
+    found = submission_of(
+        code.label, files, single=code.single, language=code.language, entry=code.entry
+    )
+    if found.language.name == "python" and not code.language:
+        from judgebox.languages.python2 import is_python2
+
+        if is_python2(data for name, data in files.items() if found.is_source(name)):
+            return replace(found, language=catalog.named("python2"))
+    return found

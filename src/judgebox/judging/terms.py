@@ -1,0 +1,59 @@
+"""Holding a submission to a package's terms, and giving it what the package includes."""
+
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+import msgspec
+
+from judgebox.errors import InputError
+from judgebox.files.text import printable
+from judgebox.judging.steps import quota_of
+from judgebox.languages.submission import Submission, has_extension
+from judgebox.problems.rules import Terms
+from judgebox.units import format_size
+
+_COUNTS_AS = {"pypy": "python"}
+
+
+def under(terms: Terms, submission: Submission) -> Submission:
+    """Return the submission as it is compiled. Raises `InputError` for a language not allowed."""
+    language = submission.language
+    names = (language.name, _COUNTS_AS.get(language.name, ""))
+    if terms.languages and set(names).isdisjoint(terms.languages):
+        allowed = printable(", ".join(terms.languages)[:200])
+        raise InputError(f"the problem does not allow {language.title}; it takes {allowed}")
+    if terms.compiling.cpu_time or terms.compiling.memory:
+        usual = quota_of(language.compile)
+        step = msgspec.structs.replace(
+            language.compile,
+            cpu_time=max(terms.compiling.cpu_time or 0, usual.cpu_time),
+            memory=f"{max(terms.compiling.memory or 0, usual.memory)}B",
+        )
+        submission = replace(submission, language=msgspec.structs.replace(language, compile=step))
+    code = next((terms.included[x] for x in (*names, "default") if x in terms.included), None)
+    return _with_included(submission, code.files()) if code else submission
+
+
+def excess(terms: Terms, submission: Submission) -> str | None:
+    """Return why a submission is too large, if it is."""
+    size = sum(map(len, submission.files.values()))
+    if terms.code_size and size > terms.code_size:
+        return (
+            f"it is {format_size(size)}, over the problem's limit of {format_size(terms.code_size)}"
+        )
+    return None
+
+
+def _with_included(submission: Submission, files: dict[str, bytes]) -> Submission:
+    """An included file that is called main drives the submission, wherever it lies."""
+    language, own = submission.language, submission.files
+    if submission.single and own.keys() <= files.keys():  # Else nothing of it would be left.
+        own = {f"solution{language.source_extensions()[0]}": data for data in own.values()}
+    drivers = [
+        name
+        for name in files
+        if has_extension(name, language.source_extensions())
+        and PurePosixPath(name).stem.strip("_").lower() == "main"
+    ]
+    entry = drivers[0] if drivers and language.sources.entry != "linked" else submission.entry
+    return replace(submission, files=own, included=submission.included | files, entry=entry)

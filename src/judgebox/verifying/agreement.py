@@ -1,0 +1,126 @@
+"""Whether a judgement is what the jury expects. Pure functions."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from judgebox.problems.expectation import OUTCOMES, Demand, Expectation
+from judgebox.problems.problem import Group, Problem, Test
+from judgebox.results import CaseResult, Judgement, Verdict
+
+_OUTCOMES_OF = {
+    Verdict.RE: {"RTE"},
+    Verdict.MLE: {"RTE"},
+    Verdict.OLE: {"OLE", "WA", "RTE"},  # The format does not say, and judges differ.
+}
+
+
+def is_among(verdict: Verdict, outcomes: frozenset[str] | set[str]) -> bool:
+    """Tell whether a verdict counts as one of the format's outcomes."""
+    return not outcomes.isdisjoint(_OUTCOMES_OF.get(verdict, {verdict.value}))
+
+
+def objections(expected: Expectation, judgement: Judgement, problem: Problem) -> Iterator[str]:
+    """Yield each way in which a judgement is not as expected."""
+    verdict, has_any = judgement.verdict, expected != Expectation()
+    expects_ce = "CE" in (expected.verdicts or ())
+    if verdict == Verdict.JE or (verdict == Verdict.CE and has_any and not expects_ce):
+        yield f"it is {verdict}: {judgement.message}\n{judgement.compile_output[:600]}".rstrip()
+    elif expected.verdicts is not None and not is_among(verdict, expected.verdicts):
+        yield f"it is {verdict}{_where(judgement.tests, verdict)}, and not {expected.label}"
+    elif verdict != Verdict.CE:
+        for demand in expected.demands:
+            yield from _unmet(demand, judgement, problem)
+        if not expected.demands or expected.share == "partial":
+            yield from _wrong_share(expected, judgement, problem)
+        yield from _wrong_grades(expected, judgement)
+
+
+def best_score(member: Group | Test) -> float | None:
+    """Return the most that can be earned, where the problem says."""
+    if isinstance(member, Test):
+        return member.worth.accepted if member.worth.figure != "required" else None
+    rule = member.rule
+    if math.isfinite(bound := rule.lowest if rule.minimises else rule.highest):
+        return bound
+    parts = [best_score(each) for each in member.members]
+    adds_up = rule.score in ("sum", "sum_if_all") and rule.grader_arguments is None
+    if not adds_up or rule.minimises or rule.ignores_sample or None in parts:
+        return None
+    return math.fsum(filter(None, parts))
+
+
+def has_best_score(judgement: Judgement, problem: Problem) -> bool | None:
+    """Tell whether a judgement has all the points, or None where that is not known."""
+    best = best_score(problem.scoring) if problem.scoring else None
+    return None if best is None else _is_within(judgement.score or 0, (best, best))
+
+
+def _where(tests: Sequence[CaseResult], verdict: Verdict) -> str:
+    name = next((test.name for test in tests if test.verdict == verdict), None)
+    return f" on {name}" if name and verdict != Verdict.AC else ""
+
+
+def _is_within(score: float, bounds: tuple[float, float]) -> bool:
+    slack = 1e-6 * max(1, abs(score))
+    return bounds[0] - slack <= score <= bounds[1] + slack
+
+
+def _unmet(demand: Demand, judgement: Judgement, problem: Problem) -> Iterator[str]:
+    tests = [test for test in judgement.tests if demand.covers(test.name)]
+    within = f" in {demand.label}" if demand.label else ""
+    if not any(demand.covers(test.name) for test in problem.tests):
+        yield f"submissions.yaml names {demand.label}, which matches no test"
+        return
+    if barred := next((x for x in tests if not is_among(x.verdict, demand.permitted)), None):
+        allowed = " or ".join(sorted(demand.permitted))
+        yield f"it is {barred.verdict} on {barred.name}, and may only be {allowed}"
+    if demand.required != OUTCOMES and not any(is_among(x.verdict, demand.required) for x in tests):
+        yield f"it is never {' or '.join(sorted(demand.required))}{within}"
+    if demand.message and not any(demand.message in test._feedback for test in tests):
+        yield f"the validator never says {demand.message!r}{within}"
+    if demand.score:
+        named = (
+            x.score for x in judgement.groups if demand.tests and demand.tests.fullmatch(x.name)
+        )
+        for score in list(named) or [0] if demand.tests else [judgement.score or 0]:
+            if not _is_within(score, demand.score):
+                wanted = " to ".join(f"{bound:g}" for bound in dict.fromkeys(demand.score))
+                yield f"it scores {score:g}{within}, and not {wanted}"
+
+
+def _wrong_share(expected: Expectation, judgement: Judgement, problem: Problem) -> Iterator[str]:
+    counted = [test for test in judgement.tests if not test.name.startswith("sample/")]
+    failed = next((test for test in counted if test.verdict != Verdict.AC), None)
+    is_best = has_best_score(judgement, problem)
+    if expected.share == "full" and failed and not is_best:
+        yield f"it is {failed.verdict} on {failed.name}, and should pass every test"
+    if expected.share != "partial":
+        return
+    if not problem.scoring:
+        yield "it is partially accepted, but the problem has no scores"
+    elif is_best:
+        yield f"it has the best score, {judgement.score:g}, and should have a part"
+    elif judgement.verdict != Verdict.AC and not judgement.score:
+        yield f"it is {judgement.verdict}, with no score"
+
+
+def _wrong_grades(expected: Expectation, judgement: Judgement) -> Iterator[str]:
+    grades = [x.verdict for x in judgement.groups if x.name.count("/") == 1 and "secret/" in x.name]
+    pairs = zip(grades, expected.grades, strict=False)
+    alike = len(grades) == len(expected.grades) and all(is_among(x, {y}) for x, y in pairs)
+    if expected.grades and not alike:
+        yield f"its groups are {' '.join(grades)}, and not {' '.join(expected.grades)}"
+
+
+def turns_on_time(expected: Expectation, judgement: Judgement) -> bool:
+    """Tell whether a disagreement is one that a faster or a slower machine could end."""
+    failures = {test.verdict for test in judgement.tests} - {Verdict.AC}
+    allowed = {"TLE", *(expected.verdicts or ()), *expected.grades}
+    allowed |= {x for demand in expected.demands for x in demand.permitted & demand.required}
+    if expected.share != "partial" and not all(is_among(each, allowed) for each in failures):
+        return False
+    wants_tle = "TLE" in (*(expected.verdicts or ()), *expected.grades) or any(
+        demand.required != OUTCOMES and "TLE" in demand.required for demand in expected.demands
+    )
+    is_judged = judgement.verdict not in (Verdict.CE, Verdict.JE)
+    return is_judged and (wants_tle or Verdict.TLE in failures)
