@@ -10,16 +10,10 @@ import pytest
 
 import judgebox
 from judgebox import Budget, JudgeboxError
+from tests.support.traces import is_alive
 
 EXAMPLE = Path(__file__).parents[2] / "examples/checker/check.py"
 PRODUCT = "x*y == (x&y)*(x|y) + (x&~y)*(~x&y)"
-
-
-def is_gone(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] == "Z"
-    except OSError:
-        return True
 
 
 def test_output_passes_through_in_order_and_its_lines_can_be_watched(tool):
@@ -75,7 +69,7 @@ def test_nothing_of_a_step_outlives_any_ending_and_each_has_statistics(tool, end
         f"budget.run(['sh', '-c', {script!r}], on_line=lambda pid: print(pid) or {ending})",
         status=status,
     )
-    assert is_gone(done.lines[0])
+    assert not is_alive(done.lines[0])
     assert done.stats["ending"] == name
     assert done.stats["complete"] == (name == "finished")
 

@@ -43,7 +43,7 @@ def drive(cli, tmp_path):
             (tmp_path / f"tests/test {number}.in").write_text(text)
             (tmp_path / f"tests/test {number}.ans").write_text("42")
         done = cli("image", "run", image, "source", "tests", "--json", *options, cwd=tmp_path)
-        assert not docker("ps", "-aq", "--filter", f"ancestor={image}")
+        assert not docker("ps", "-aq", "--filter", "name=judgebox-")
         assert (tmp_path / "source").read_text() == source
         judgement = json.loads(done.stdout)
         return judgement | {"verdicts": [test["verdict"] for test in judgement["tests"]]}
@@ -142,9 +142,9 @@ def test_the_container_is_removed_when_judgebox_is_killed(by_hand, tmp_path, sig
         "60",
     ]
     with subprocess.Popen(command, cwd=tmp_path) as process:
-        assert eventually(lambda: docker("ps", "-q", "--filter", f"ancestor={by_hand}"))
+        assert eventually(lambda: docker("ps", "-q", "--filter", "name=judgebox-"))
         process.send_signal(signal)
-    assert eventually(lambda: not docker("ps", "-aq", "--filter", f"ancestor={by_hand}"))
+    assert eventually(lambda: not docker("ps", "-aq", "--filter", "name=judgebox-"))
 
 
 def test_no_engine_no_permission_and_no_image_each_get_one_message(cli, base, tmp_path):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from judgebox.errors import InputError
 from judgebox.judging.compare import first_difference
 from judgebox.judging.tokens import BLOCK
+from judgebox.problems.comparison import EXACT, check_tolerance, default_validator
 
 seeded = settings(derandomize=True, max_examples=300, deadline=None, database=None)
 
@@ -19,7 +20,7 @@ def cut(data, size):
 
 
 def difference(output, answer, tolerance=None, sizes=(1 << 18, 1 << 18)):
-    return first_difference(cut(output, sizes[0]), cut(answer, sizes[1]), tolerance=tolerance)
+    return first_difference(cut(output, sizes[0]), cut(answer, sizes[1]), EXACT.within(tolerance))
 
 
 @pytest.mark.parametrize(
@@ -95,7 +96,7 @@ def test_only_plain_decimal_numbers_are_close(token):
 @pytest.mark.parametrize("tolerance", [-1e-6, float("nan"), float("inf"), 10**400, "1e-6", True])
 def test_bad_tolerance(tolerance):
     with pytest.raises(InputError, match="tolerance must be"):
-        difference(b"1", b"1", tolerance)
+        check_tolerance(tolerance)
 
 
 def test_an_answer_that_turns_out_damaged_earns_no_verdict():
@@ -123,7 +124,7 @@ def test_memory_stays_flat(filler, tolerance):
 
     tracemalloc.start()
     try:
-        message = first_difference(stream(b" ", b"a"), stream(b"", b"b"), tolerance=tolerance)
+        message = first_difference(stream(b" ", b"a"), stream(b"", b"b"), EXACT.within(tolerance))
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
@@ -199,3 +200,29 @@ def test_the_boundary_is_exact(millionths, digits, side, beyond):
     output = answer + side * (max(abs(answer), 10**30) // 10**digits + beyond)
     message = difference(b"%de-30" % output, b"%de-30" % answer, float(f"1e-{digits}"))
     assert (message is not None) == beyond
+
+
+@pytest.mark.parametrize("size", [1, 100])
+@pytest.mark.parametrize(
+    ("flags", "output", "answer", "accepted"),
+    [
+        ("", b"YES\r\n\f", b" yes", True),
+        ("", "É".encode(), "é".encode(), False),
+        ("", b"1.0", b"1", False),
+        ("case_sensitive", b"YES", b"yes", False),
+        ("space_change_sensitive", b"A  b\n", b"a  B\n", True),
+        ("space_change_sensitive", b"a b", b"a b\n", False),
+        ("space_change_sensitive", b"a\tb", b"a b", False),
+        ("space_change_sensitive float_tolerance 0.1", b"1.05 x\n", b"1 x\n", True),
+        ("float_absolute_tolerance 0.5", b"100.5", b"1E2", True),
+        ("float_absolute_tolerance 0.5", b"101", b"100", False),
+        ("float_relative_tolerance 0.01", b"101", b"100", True),
+        ("float_relative_tolerance 0.01", b"0.001", b"0", False),
+        ("float_relative_tolerance 0.01 float_absolute_tolerance 0.1", b"0.1 101", b"0 100", True),
+        ("float_tolerance 1e9", b"nan", b"1", False),
+        ("float_tolerance 1", b"INF", b"inf", True),
+    ],
+)
+def test_the_default_validators_flags(flags, output, answer, accepted, size):
+    how = default_validator(flags.split())
+    assert (first_difference(cut(output, size), cut(answer, size), how) is None) == accepted

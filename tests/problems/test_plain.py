@@ -159,7 +159,6 @@ def test_names(tmp_path, files, names):
         ("1.in 1.txt 1.ans 2.txt 2.ans", r"2\.ans looks like an answer"),
         ("1.in 1.ans data.txt output.txt", r"output\.txt looks like an answer"),
         ("sample/1.in secret/1.ans", "has no input"),
-        ("problem.yaml data/1.in data/1.ans", "give its data/ folder"),
     ],
 )
 def test_refusals(tmp_path, files, message):
