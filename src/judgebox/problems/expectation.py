@@ -49,6 +49,10 @@ class Expectation:
     label: str | None = None
     verdicts: frozenset[str] | None = None
     """The outcomes allowed for the submission as a whole."""
+    tolerated: frozenset[str] = frozenset()
+    """Failures that may come before a test with one of those."""
+    is_official: bool = False
+    """Whether it is that of one of the format's own folders, which a source's tag cannot change."""
     share: Literal["full", "partial"] | None = None
     demands: tuple[Demand, ...] = ()
     grades: tuple[str, ...] = ()
@@ -117,10 +121,6 @@ def _with_tag(known: Expectation, kind: str, text: str) -> Expectation:
         raise InputError(f"its @EXPECTED_{kind}@ has an unknown verdict in {text!r}; mend it")
     if kind == "GRADES":
         return replace(known, label=known.label or " ".join(outcomes), grades=tuple(outcomes))
-    tagged = frozenset(outcomes)
-    if known.verdicts is None:
-        return replace(known, label=" or ".join(outcomes), verdicts=tagged)
-    if not known.verdicts & tagged:
-        raise InputError(f"its tag expects {text}, and its folder {known.label}; mend one")
-    both = known.verdicts & tagged
-    return replace(known, label=" or ".join(sorted(both)), verdicts=both)
+    if known.is_official:  # As in DOMjudge: sources get moved, and their tags stay as they were.
+        return known
+    return replace(known, label=" or ".join(outcomes), verdicts=frozenset(outcomes), share=None)

@@ -25,7 +25,7 @@ def objections(expected: Expectation, judgement: Judgement, problem: Problem) ->
     expects_ce = "CE" in (expected.verdicts or ())
     if verdict == Verdict.JE or (verdict == Verdict.CE and has_any and not expects_ce):
         yield f"it is {verdict}: {judgement.message}\n{judgement.compile_output[:600]}".rstrip()
-    elif expected.verdicts is not None and not is_among(verdict, expected.verdicts):
+    elif expected.verdicts is not None and not _is_met(expected, judgement):
         yield f"it is {verdict}{_where(judgement.tests, verdict)}, and not {expected.label}"
     elif verdict != Verdict.CE:
         for demand in expected.demands:
@@ -33,6 +33,22 @@ def objections(expected: Expectation, judgement: Judgement, problem: Problem) ->
         if not expected.demands or expected.share == "partial":
             yield from _wrong_share(expected, judgement, problem)
         yield from _wrong_grades(expected, judgement)
+
+
+def may_yet_agree(expected: Expectation, tests: Sequence[CaseResult]) -> bool:
+    """Tell whether every failure so far is one that may come before the expected one."""
+    return bool(expected.verdicts) and all(
+        is_among(test.verdict, expected.tolerated | {"AC"}) for test in tests
+    )
+
+
+def _is_met(expected: Expectation, judgement: Judgement) -> bool:
+    wanted, tests = expected.verdicts or frozenset(), judgement.tests
+    if is_among(judgement.verdict, wanted):
+        return True
+    passable = expected.tolerated | {"AC"}
+    decisive = next((x for x in tests if not is_among(x.verdict, passable)), None)
+    return judgement.score is None and bool(decisive and is_among(decisive.verdict, wanted))
 
 
 def best_score(member: Group | Test) -> float | None:

@@ -211,6 +211,12 @@ class _Package:
         if self._request.all or any(demand.stated for demand in expected.demands):
             return True
         problem, limit = self._court.problem, self._result.time_limit or timing.UNTIMED
+        if (
+            expected.tolerated
+            and not problem.scoring
+            and agreement.may_yet_agree(expected, results)
+        ):
+            return True
         slow = [result for result in results if result.verdict == Verdict.TLE]
         if slow:
             narrow = all(timing.is_narrow(each, limit, problem.timing) for each in slow)

@@ -27,6 +27,8 @@ _DEFAULTS = {
     "run_time_error": ({"AC", "RTE"}, {"RTE"}),
     "brute_force": ({"AC", "RTE", "TLE"}, {"RTE", "TLE"}),
 }
+_TOLERATED = {"time_limit_exceeded": {"WA"}, "run_time_error": {"WA", "TLE"}}
+"""Before 2025-09, these folders ask only for some test that ends so."""
 _DEMAND_KEYS = ("permitted", "required", "score", "message", "use_for_time_limit")
 _OTHER_KEYS = ("language", "entrypoint", "authors", "model_solution")
 
@@ -61,8 +63,9 @@ def _programs(files: dict[str, Entry]) -> Iterator[tuple[str, dict[str, Entry], 
 def _expectation(path: str, rules: Settings, manifest: Manifest) -> Expectation:
     folder = path.rpartition("/")[0]
     expectation, demands = by_name(folder), []
+    is_latest = manifest.version.startswith("2025")
     overridden = any(key in rules.table(folder) for key in _DEMAND_KEYS[:2])
-    if folder in _DEFAULTS and (overridden or not manifest.is_legacy or folder == "brute_force"):
+    if folder in _DEFAULTS and (overridden or is_latest or folder == "brute_force"):
         permitted, required = map(frozenset, _DEFAULTS[folder])
         demands = _demands(rules.table(folder), Demand(permitted=permitted, required=required))
         expectation = Expectation(share=None if overridden else expectation.share)
@@ -70,7 +73,13 @@ def _expectation(path: str, rules: Settings, manifest: Manifest) -> Expectation:
         if _pattern(glob, rules).match(path) and not (demands and glob == folder):
             demands += _demands(rules.table(glob), None)
     label = expectation.label or next(filter(None, map(_summary, demands)), None)
-    return replace(expectation, label=label, demands=tuple(demands))
+    return replace(
+        expectation,
+        label=label,
+        tolerated=frozenset(_TOLERATED.get(folder, ())),
+        is_official=folder in ("accepted", "wrong_answer", *_TOLERATED),
+        demands=tuple(demands),
+    )
 
 
 def _demands(table: Settings, default: Demand | None) -> list[Demand]:
