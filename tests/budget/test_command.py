@@ -26,6 +26,9 @@ def test_a_tool_that_ends_by_itself_keeps_its_streams_and_status(cli):
         ("echo VIOLATION; echo more; sleep 20", "VIOLATION\nmore\nVIOLATION\n"),
         ("printf SAFE; sleep 20", "SAFE\nUNKNOWN\n"),
         ("trap 'echo VIOLATION; exit 1' TERM; sleep 20 & wait", "VIOLATION\nVIOLATION\n"),
+        ("(trap 'sleep 0.1; echo SAFE; exit' TERM; sleep 20 & wait); :", "SAFE\nSAFE\n"),
+        ("(trap '' TERM; sleep 20; echo SAFE); :", "UNKNOWN\n"),
+        ("trap 'printf SAFE; exit 0' TERM; sleep 20 & wait", "SAFE\nSAFE\n"),
         ("trap '' TERM; sleep 20; echo SAFE", "UNKNOWN\n"),
     ],
 )

@@ -143,6 +143,8 @@ def test_a_step_may_have_memory_of_its_own(tool):
         ("python('bytes(10**15)')", "memory_limit UNKNOWN"),
         ("['sh', '-c', 'kill -9 $$']", "signal UNKNOWN"),
         ("['sh', '-c', 'echo never out of memory >&2']", "ok SAFE"),
+        ("['sh', '-c', 'exit 143']", "nonzero_exit UNKNOWN"),
+        ("['sh', '-c', '\"$@\" | cat', 'sh', *python('bytes(10**15)')]", "memory_limit UNKNOWN"),
         ("['false']", "nonzero_exit SAFE"),
     ],
 )

@@ -71,7 +71,17 @@ def test_nothing_of_a_step_outlives_any_ending_and_each_has_statistics(tool, end
     )
     assert not is_alive(done.lines[0])
     assert done.stats["ending"] == name
-    assert done.stats["complete"] == (name == "finished")
+    assert not done.stats["complete"]
+
+
+@pytest.mark.parametrize(("ending", "status"), [("raise MemoryError", 1), ("os.abort()", -6)])
+def test_a_recorded_answer_is_printed_for_a_tool_that_fails(tool, ending, status):
+    assert tool("", f"budget.record('VIOLATION'); {ending}", status=status).lines == ["VIOLATION"]
+
+
+def test_a_worker_that_ends_soon_after_its_step_is_heard(tool):
+    body = "budget.run(['sh', '-c', '(sleep 0.1; echo late) &']); print(budget.conclude('SAFE'))"
+    assert tool("", body).lines == ["late", "SAFE"]
 
 
 def test_a_forked_child_shares_the_answer(tool):

@@ -56,7 +56,7 @@ def test_folders_and_tags_say_what_is_expected(verify):
         "time_limit_exceeded/c.sh": (WRONG, False),
         "wrong_answer/moved.sh": (f"# @EXPECTED_RESULTS@: CORRECT\n{WRONG}", True),
         "loose.sh": (WRONG, True),
-        "mixed/a.sh": (f"# @EXPECTED_RESULTS@: WRONG-ANSWER, TIMELIMIT\n{WRONG}", True),
+        "mixed/a.sh": (f"# @EXPECTED_RESULTS@: WRONG-ANSWER, TIMELIMIT -- why\n{WRONG}", True),
         "mixed/b.sh": (f"# @EXPECTED_RESULTS@: CORRECT\n{WRONG}", False),
     }
     ignored = {"accepted/.gitkeep": "", "accepted/a": b"\x7fELF\0", "README.md": ""}
@@ -152,6 +152,7 @@ def test_python_2_runs_as_such(verify):
         (b"xrange = range\nxrange(1)", False),
         (b"from functools import reduce\nreduce", False),
         (b'"""\nprint this\n"""', False),
+        (b"pool.imap(f, x)", False),
         (b"def broken(:", False),
     ],
 )

@@ -159,7 +159,7 @@ class Budget:
 
     def conclude(self, claim: str) -> str:
         """Return the recorded answer; else `claim` if nothing was cut short; else `UNKNOWN`."""
-        state = self._last_state or self._link.ask("state")
+        state = self._last_state or self._link.ask("conclude")
         return state.get("answer") or (claim if state.get("complete") else UNKNOWN)
 
     def jvm_options(self, *, short_lived: bool = True) -> list[str]:

@@ -61,13 +61,13 @@ class Stream:
         self._unfinished = data[end:]
         watch(lines)
 
-    def finish(self, *, cut_off: bool) -> None:
-        """Pass on the rest. Half a line from a step that was cut off is ended, and not watched."""
+    def finish(self, *, stopped: bool, clean: bool) -> None:
+        """Pass on the rest. A stopped step's half line is ended, and counts if it exited with 0."""
         while self.move():
             pass
-        if not cut_off and self._unfinished and self._watch:
+        if (clean or not stopped) and self._unfinished and self._watch:
             self._watch(self._unfinished + b"\n")
-        elif cut_off and self.tail[-1:] not in (b"", b"\n"):
+        if stopped and self.tail[-1:] not in (b"", b"\n"):
             self._write(b"\n")
 
     def close(self) -> None:
@@ -104,7 +104,7 @@ def writer(destination: Destination, standard: int) -> Iterator[Write]:
         yield partial(_write_all, standard)
     elif destination in (subprocess.DEVNULL, subprocess.PIPE):
         yield len
-    elif isinstance(destination, int):
+    elif isinstance(destination, int) and destination >= 0:
         yield partial(_write_all, destination)
     elif isinstance(destination, str | os.PathLike):
         try:

@@ -8,7 +8,7 @@ from judgebox.budget.gauge import USUAL_GROWTH, Gauge, Pressure
 from judgebox.budget.steps import Step
 
 _GRACE = 1.0
-"""How long memory may stay too high."""
+"""How long memory may stay too high, and a step's other processes may outlive its first."""
 _LAST_WORDS = 0.2
 """The least time that a tool gets to answer for itself, after the start or a step's last moment."""
 _TICK = 0.5
@@ -87,7 +87,7 @@ class Policy:
         self._interrupt(limit)
 
     def _stop(self, step: Step, limit: str, cause: str, *, gently: bool = False) -> None:
-        if step.outcome or step.killed:
+        if step.killed:
             return
         (step.terminate if gently else step.kill)()
         if not step.stop:
@@ -102,10 +102,10 @@ class Policy:
                 self._interrupt("memory")
             return
         # What a dead step held takes a while to come back.
-        freeing = any(step.killed or step.outcome for step in self._steps)
+        freeing = any(step.killed for step in self._steps)
         if freeing and gauge.used <= self._tolerated.get(gauge, gauge.used):
             return
-        if alive := [step for step in self._steps if not (step.killed or step.outcome)]:
+        if alive := [step for step in self._steps if not step.killed]:
             largest = max(alive, key=lambda step: step.memory(float("inf")))
             self._stop(largest, "memory", "budget")
             gauge.look(now)
@@ -130,7 +130,7 @@ class Policy:
             overdue = overdue or (limit if used >= hard else None)
             patience = min(patience, ((hard if self.exhausted else soft) - used) / speed)
         if overdue:
-            if any(not (step.killed or step.outcome) for step in self._steps):
+            if any(not step.killed for step in self._steps):
                 self._spared_until = now + _GRACE
             for step in self._steps:
                 self._stop(step, overdue, "budget")
@@ -141,12 +141,17 @@ class Policy:
     def _check_step(self, step: Step) -> float:
         """Hold a step to its own budget, and return the seconds before it could pass that."""
         own, patience = step.request["limits"], _TICK
+        age = time.monotonic() - step.started
+        lingers = step.outcome and age > step.outcome["wall_time"] + _GRACE
+        if lingers and not (step.stop or step.killed):
+            self._account.cut_short("step", None, f"left running: {step.request['label']}")
+            step.kill()
         if step.killed or step.outcome:
             return patience
         held = step.memory(own["memory"] or float("inf"))
         for limit, used, speed in (
             ("cpu_time", step.cpu_time(), self._account.cores),
-            ("wall_time", time.monotonic() - step.started, 1),
+            ("wall_time", age, 1),
             ("memory", held, USUAL_GROWTH),
         ):
             if own[limit]:

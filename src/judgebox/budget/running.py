@@ -26,8 +26,15 @@ _OUT_OF_MEMORY = re.compile(
     rb"MemoryError|OutOfMemoryException|std::bad_alloc|[Oo]ut of memory|[Cc]annot allocate memory"
     rb"|insufficient memory for the Java|memory allocation of \d+ bytes failed|Out_of_memory"
 )
-_LOST_THREAD = re.compile(rb'Exception in thread ".*" java\.lang\.OutOfMemoryError')
-"""A JVM exits with 0 after that, with the thread's work undone."""
+_FATAL = re.compile(
+    rb'(?:^Exception in thread ".*"|^Terminating due to) java\.lang\.OutOfMemoryError'
+    rb"|^MemoryError\b|instance of 'std::bad_alloc'",
+    re.MULTILINE,
+)
+"""These count whatever the status: a pipeline or a JVM's other threads may still exit with 0."""
+_KILLS = {"SIGHUP": 1, "SIGINT": 2, "SIGKILL": 9, "SIGTERM": 15, "SIGXCPU": 24}
+_KILLED_CODES = {128 + number for number in _KILLS.values()}
+"""How a shell or a JVM passes one of those on."""
 
 
 def run_step(
@@ -66,7 +73,7 @@ def run_step(
             outcome = channel.receive(reply)[0]
         _check_started(outcome, command[0])
         for stream in (out, err):
-            stream.finish(cut_off=bool(outcome.get("stop")))
+            stream.finish(stopped=bool(outcome.get("stop")), clean=not outcome.get("wait_status"))
     run = _run_of(outcome, out, err)
     if run.cause in ("out_of_memory", "killed"):
         limit = "memory" if run.cause == "out_of_memory" else "signal"
@@ -113,9 +120,9 @@ def _status_of(
     if stop:
         return _STATUS[stop[0]], stop[1]
     said_so = any(_OUT_OF_MEMORY.search(tail[-_LAST_WORDS:]) for tail in tails)
-    if (exit_code != 0 and said_so) or _LOST_THREAD.search(tails[1]):
+    if (exit_code != 0 and said_so) or any(_FATAL.search(tail[-_LAST_WORDS:]) for tail in tails):
         return Status.MEMORY_LIMIT, "out_of_memory"
     # These come from the kernel or a harness, and never from the step's own findings.
-    killed = signal in ("SIGKILL", "SIGTERM", "SIGXCPU") or exit_code == 137
+    killed = signal in _KILLS or exit_code in _KILLED_CODES
     status = Status.SIGNAL if signal else Status.NONZERO_EXIT if exit_code else Status.OK
     return status, "killed" if killed else None

@@ -46,6 +46,7 @@ class Step:
         """The status and the cause, if it has been stopped."""
         self.killed = False
         self.outcome: Message | None = None
+        """Set when its first process ends. Others of it may live on."""
 
     def cpu_time(self) -> float:
         """Return the seconds used so far."""
@@ -63,8 +64,10 @@ class Step:
 
     def kill(self) -> None:
         """End it at once. Its group goes first, since a search takes time in which it grows."""
-        if not self.outcome:
-            self.killed = True
+        self.killed = True
+        if self.outcome:
+            signal.raise_signal(signal.SIGCHLD)  # `reap` finds what it has left.
+        else:
             signal_all([-self.pid, *self.family.parents], signal.SIGKILL)
             signal_all(processes.family(self.pid), signal.SIGKILL)
 
@@ -79,24 +82,30 @@ class Step:
             "cpu_time": max(self._watch.seconds, usage.ru_utime + usage.ru_stime),
             "wall_time": time.monotonic() - self.started,
             "peak_memory": self.peak,
-            "stop": self.stop,
         }
 
 
 def reap(steps: list[Step]) -> list[Step]:
-    """Wait for what has ended, and kill what it left behind. Return the steps that are all gone."""
+    """Wait for what has ended, and return the steps of which nothing is left."""
     running = {step.pid: step for step in steps if not step.outcome}
     with contextlib.suppress(ChildProcessError):
         while (ended := os.wait4(-1, os.WNOHANG))[0]:
             if step := running.pop(ended[0], None):
                 step.has_ended(*ended[1:])
-    if len(running) == len(steps):
-        return []
-    kept, strays = {*running}, []
+    over = [step for step in steps if step.outcome]
+    if not (over and (strays := _strays(set(running)))):
+        return over
+    if any(step.killed for step in over):
+        signal_all(strays, signal.SIGKILL)
+    return []
+
+
+def _strays(running: set[int]) -> list[int]:
+    """Return the processes that have outlived the first of their step."""
+    strays = []
     for pid, parent in list(processes.family(os.getpid()).items())[1:]:
-        if parent in kept:
-            kept.add(pid)
-        elif pid not in kept:
+        if parent in running:
+            running.add(pid)
+        elif pid not in running:
             strays.append(pid)
-    signal_all(strays, signal.SIGKILL)
-    return [] if strays else [step for step in steps if step.outcome]
+    return strays

@@ -37,6 +37,8 @@ class Watchdog:
         self._tool: int = opening["tool"]
         self._alarm: int = opening["alarm"]
         self._account = Account(opening)
+        self._told = False
+        """Whether the tool has asked for the recorded answer, to print it."""
         self._steps: list[Step] = []
         self._listeners: list[socket.socket] = []
         self._policy = Policy(self._account, self._steps, self._interrupt, self._sound_alarm)
@@ -103,7 +105,8 @@ class Watchdog:
             case "listen", socket.socket() as reply:
                 reply.setblocking(False)
                 self._listeners.append(reply)
-            case _, socket.socket() as reply:
+            case do, socket.socket() as reply:
+                self._told |= do == "conclude" and self._account.answer is not None
                 with reply:
                     channel.send(reply, self._account.state() | {"limit": self._policy.exhausted})
 
@@ -143,7 +146,7 @@ class Watchdog:
             self._policy.dismiss(step)
             self._off(step.reply.fileno())
             with step.reply:
-                channel.send(step.reply, step.outcome or {})
+                channel.send(step.reply, {**(step.outcome or {}), "stop": step.stop})
 
     def _interrupt(self, limit: str) -> None:
         for listener in list(self._listeners):
@@ -175,16 +178,23 @@ class Watchdog:
 
     def _close(self, ending: str, reply: socket.socket | None) -> NoReturn:
         for step in self._steps:
-            if not step.outcome:
+            if not step.killed:
                 self._abandon(step)
         deadline = time.monotonic() + _LAST_PATIENCE
         while self._steps and time.monotonic() < deadline:
             self._reap()
             time.sleep(0.002)
         self._save_or_complain(ending)
+        if ending != "finished" and self._account.answer and not self._told:
+            self._speak()
         if reply:
             channel.send(reply, self._account.state())
         os._exit(0)
+
+    def _speak(self) -> None:
+        with contextlib.suppress(OSError), open(1, "wb", closefd=False) as stdout:
+            # The tool may have left a line unfinished.
+            stdout.write(os.fsencode(f"\n{self._account.answer or UNKNOWN}\n"))
 
     def _give_up(self, limit: str) -> NoReturn:
         """Speak for the tool, and then end it: a harness stops listening when it exits."""
@@ -200,9 +210,7 @@ class Watchdog:
                 self._note(request)
         self._account.cut_short("tool", limit, "ended by the watchdog")
         self._save_or_complain("gave_up")
-        with contextlib.suppress(OSError), open(1, "wb", closefd=False) as stdout:
-            # The tool may have left a line unfinished.
-            stdout.write(os.fsencode(f"\n{self._account.answer or UNKNOWN}\n"))
+        self._speak()
         signal_all([self._tool], EXIT_SIGNAL)
         signal_all([self._tool], signal.SIGCONT)
         deadline = time.monotonic() + _LAST_PATIENCE

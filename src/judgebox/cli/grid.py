@@ -22,6 +22,8 @@ def lines_of(verification: Verification) -> Iterator[Line]:
     yield heading
     for error in verification.errors:
         yield [(textwrap.indent(f"error: {error}", "  "), "red")]
+    for warning in verification.warnings:
+        yield [(f"  warning: {warning}", "yellow")]
     width = max((len(each.path) for each in verification.entrants), default=0)
     for entrant in verification.entrants:
         yield [(f"  {entrant.path:<{width}}  ", ""), *_row(entrant, names)]

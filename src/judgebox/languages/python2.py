@@ -13,7 +13,7 @@ _SYNTAX = re.compile(
 )
 _SUITS_BOTH = re.compile(rb"version_info|except[ (]+(?:Name|Import)Error")
 _NAMES = {"raw_input", "xrange", "unicode", "unichr", "long", "basestring", "cmp", "reduce"}
-_ATTRIBUTES = {"maxint", "iteritems", "itervalues", "iterkeys", "has_key", "izip", "imap"}
+_ATTRIBUTES = {"maxint", "iteritems", "itervalues", "iterkeys", "has_key", "izip"}
 _MODULES = {"Queue", "cStringIO", "StringIO", "cPickle"}
 
 

@@ -103,7 +103,9 @@ def with_tags(expectation: Expectation, code: Code) -> Expectation:
     """Add what the sources' own tags say. Raises `InputError` for a tag that makes no sense."""
     for data in code.files().values():
         for kind, text in _TAG.findall(data):
-            expectation = _with_tag(expectation, kind.decode().upper(), text.decode().strip(" \t-"))
+            expectation = _with_tag(
+                expectation, kind.decode().upper(), re.split(r"\s-|\.\s", text.decode())[0].strip()
+            )
     return expectation
 
 

@@ -61,6 +61,13 @@ class Verification:
     entrants: list[Entrant] = field(default_factory=list)
 
     @property
+    def warnings(self) -> list[str]:
+        """What makes a pass say less than it seems to."""
+        is_shown = any(each.judgement and each.expected == "AC" for each in self.entrants)
+        has_jury = any(each.expected or each.skipped for each in self.entrants)
+        return ["no accepted submission was judged"] if has_jury and not is_shown else []
+
+    @property
     def verifies(self) -> bool:
         """Whether nothing is wrong with it."""
         return not self.errors and all(each.agrees is not False for each in self.entrants)
@@ -72,5 +79,6 @@ class Verification:
             "time_limit": self.time_limit,
             "time_limit_derived": self.derived,
             "errors": self.errors,
+            "warnings": self.warnings,
             "submissions": [each.to_dict() for each in self.entrants],
         }

@@ -105,6 +105,8 @@ class _Package:
         result.time_limit = self._request.limits.cpu_time or problem.limits.cpu_time
         self._court = Court(self._runner, problem, self._request.toolchains, self._cancel)
         self._wanted = [each for each in jury if self._is_wanted(each.path)]
+        if all(test.name.startswith("sample/") for test in problem.tests):
+            result.errors.append(f"{result.name} has no tests in data/secret; generate them")
         if not jury:
             result.errors.append(f"{result.name} has no submissions; add an accepted one")
         if self._wanted and not result.time_limit:

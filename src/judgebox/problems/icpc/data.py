@@ -46,10 +46,10 @@ class Folder:
 
 
 class DataReader:
-    """`compares` says that the default validator is used, whose flags must then make sense."""
+    """With no custom `validators` the default one is used, whose flags must then make sense."""
 
-    def __init__(self, tree: Tree, manifest: Manifest, *, compares: bool) -> None:
-        self._tree, self._manifest, self._compares = tree, manifest, compares
+    def __init__(self, tree: Tree, manifest: Manifest, validators: int) -> None:
+        self._tree, self._manifest, self._validators = tree, manifest, validators
 
     def read(self) -> Folder:
         """Return the folder `data`. Raises `InputError` where a file is missing."""
@@ -135,11 +135,15 @@ class DataReader:
 
     def _flags(self, settings: Settings) -> tuple[str, ...]:
         key = next((key for key in _VALIDATOR_KEYS if key in settings), _VALIDATOR_KEYS[0])
+        if settings.is_table(key) and "name" in settings.table(key) and self._validators > 1:
+            raise settings.fault(
+                key, "choosing a validator by name is not done; keep one validator"
+            )
         own = settings.table(key).words("flags") if settings.is_table(key) else settings.words(key)
         return (*self._manifest.settings.words("validator_flags"), *own)
 
     def _comparison(self, test: str, flags: tuple[str, ...]) -> Comparison:
-        if not self._compares:
+        if self._validators:
             return EXACT
         try:
             return default_validator(flags, strict=self._manifest.version == "2025-09")

@@ -87,6 +87,7 @@ def _demands(table: Settings, default: Demand | None) -> list[Demand]:
     demands = [_demand(table, default or Demand())]
     for glob in table:
         if glob not in (*_DEMAND_KEYS, *_OTHER_KEYS) and table.is_table(glob):
+            table.table(glob).check_spelling(_DEMAND_KEYS)
             part = Demand(tests=_pattern(glob, table), label=printable(glob))
             demands.append(_demand(table.table(glob), part))
     return [demand for demand in demands if demand != Demand()]

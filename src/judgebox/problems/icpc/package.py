@@ -35,9 +35,7 @@ def read_package(tree: Tree) -> Problem:
     tree = replace(tree, files={name: x for name, x in tree.files.items() if is_read(name)})
     manifest = Manifest.of(tree)
     checking = _checking(tree, manifest)
-    root = DataReader(
-        tree, manifest, compares=not (checking.checkers or checking.interactor)
-    ).read()
+    root = DataReader(tree, manifest, len(checking.checkers) + bool(checking.interactor)).read()
     scoring = scoring_of(root, manifest) if "scoring" in manifest.traits else None
     languages = [language_of(x) for x in manifest.settings.words("languages") if x != "all"]
     included = {
