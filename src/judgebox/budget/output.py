@@ -104,7 +104,9 @@ def writer(destination: Destination, standard: int) -> Iterator[Write]:
         yield partial(_write_all, standard)
     elif destination in (subprocess.DEVNULL, subprocess.PIPE):
         yield len
-    elif isinstance(destination, int) and destination >= 0:
+    elif isinstance(destination, int):
+        if destination < 0:
+            raise InputError(f"stdout is {destination}, which is no descriptor; leave it out")
         yield partial(_write_all, destination)
     elif isinstance(destination, str | os.PathLike):
         try:
