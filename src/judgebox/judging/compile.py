@@ -4,6 +4,8 @@ import hashlib
 import re
 from dataclasses import dataclass
 
+import msgspec
+
 from judgebox.errors import HostError
 from judgebox.files.text import printable
 from judgebox.judging import cache
@@ -41,9 +43,14 @@ class CompileError:
     compile_output: str
 
 
-def compile_program(workshop: Workshop, layout: Layout) -> Program | CompileError:
-    """Compile, or take from the cache. Raises `HostError` where the fault is the host's."""
-    compiled = _compile(workshop, layout)
+def compile_program(
+    workshop: Workshop, layout: Layout, *, may_be_old: bool = False
+) -> Program | CompileError:
+    """Compile, or take from the cache. Raises `HostError` where the fault is the host's.
+
+    A package's own programs `may_be_old`: written for a compiler that was less strict.
+    """
+    compiled = _compile(workshop, layout, may_be_old)
     if isinstance(compiled, Run):
         _check_toolchain(workshop)
         quota = quota_of(workshop.language.compile)
@@ -58,17 +65,22 @@ def compile_program(workshop: Workshop, layout: Layout) -> Program | CompileErro
     return Program(layout.files | compiled.artifacts, _values(layout, entry), compiled.output)
 
 
-def _compile(workshop: Workshop, layout: Layout) -> cache.Compiled | Run:
+def _compile(workshop: Workshop, layout: Layout, may_be_old: bool = False) -> cache.Compiled | Run:
     """Return what compiling makes, or the run that failed. No failure is ever cached."""
     digests = sorted((name, hashlib.sha256(data).digest()) for name, data in layout.files.items())
     key = cache.key_of(workshop.identity(), digests, layout.sources, layout.entry)
-    if compiled := cache.load(key):
+    old_key = cache.key_of(key, "old")
+    if compiled := cache.load(key) or (cache.load(old_key) if may_be_old else None):
         return compiled
     prepared = _prepared(workshop, layout)
     run = _run_compiler(workshop, layout, prepared)
     retry = prepared and workshop.language.prepare and workshop.language.prepare.retry
     if retry and run.status not in (Status.OK, Status.CPU_LIMIT, Status.WALL_LIMIT):
         run = _run_compiler(workshop, layout, None)  # The short cut may be what failed.
+    for words in workshop.language.compile.for_old_code if may_be_old else ():
+        if run.status == Status.NONZERO_EXIT:
+            again = _run_compiler(workshop, layout, None, words)
+            run, key = (again, old_key) if again.status == Status.OK else (run, key)
     if run.status != Status.OK:
         return run
     compiled = cache.Compiled(_output(run), dict(run.files))
@@ -83,8 +95,9 @@ def _prepared(workshop: Workshop, layout: Layout) -> str | None:
     return None
 
 
-def _run_compiler(workshop: Workshop, layout: Layout, prepared: str | None) -> Run:
+def _run_compiler(workshop: Workshop, layout: Layout, prepared: str | None, more: tuple[str, ...] = ()) -> Run:
     step, prepare = workshop.language.compile, workshop.language.prepare
+    step = msgspec.structs.replace(step, command=step.command + more)
     visible = (prepared,) if prepared else ()
     arguments = expand(prepare.arguments, {"prepared": visible}) if prepare and prepared else []
     values = {**_values(layout, layout.entry), "prepared": visible, "prepared_arguments": arguments}

@@ -84,7 +84,7 @@ class Builder:
                 return self._scripted(code.label, files)
             submission = submission_from(code)
             workshop = self.workshop(submission.language)
-            program = compile_program(workshop, lay_out(submission))
+            program = compile_program(workshop, lay_out(submission), may_be_old=True)
         except InputError as error:
             raise HostError(f"{code.label} cannot be built: {error}") from None
         if isinstance(program, CompileError):

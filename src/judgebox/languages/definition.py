@@ -79,6 +79,7 @@ class Build(Step, frozen=True):
 
     files: dict[str, str] = {}
     artifacts: tuple[str, ...] = ()
+    for_old_code: tuple[Words, ...] = ()
     cpu_time: float | str = 30
     memory: str = "1GiB"
     disk: str = "256MiB"
