@@ -18,6 +18,8 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 ROOT = Path(__file__).resolve().parent.parent
 SOURCES = ROOT / "src/judgebox/sandbox/supervisor"
 EXECUTABLE = SOURCES / "judgebox-supervisor"
+LIBRARY = SOURCES / "judgebox-zygote.so"
+LIBRARY_FLAGS = ["-shared", "-fPIC", "-fvisibility=hidden", "-Wl,-z,now"]
 FLAGS = ["-std=gnu11", "-D_GNU_SOURCE", "-O2", "-Wall", "-Wextra", "-fstack-protector-strong"]
 
 
@@ -33,7 +35,9 @@ def compile_supervisor(output: Path, *flags: str) -> str:
     sources = sorted(map(str, SOURCES.glob("*.c")))
     try:
         done = subprocess.run(
-            [*command, *FLAGS, *flags, "-o", str(output), *sources], capture_output=True, text=True
+            [*command, *FLAGS, *flags, "-o", str(output), *sources, "-pthread"],
+            capture_output=True,
+            text=True,
         )
     except FileNotFoundError:
         return f"there is no C compiler named {command[0]}; install gcc or clang, or set CC"
@@ -51,6 +55,9 @@ def build() -> None:
             raise SystemExit(f"cannot build judgebox's supervisor: {complaint}")
         output.chmod(0o755)
         output.replace(EXECUTABLE)
+        if not compile_supervisor(output, "-s", *LIBRARY_FLAGS):  # Without it, all runs are cold.
+            output.chmod(0o755)
+            output.replace(LIBRARY)
 
 
 class SupervisorHook(BuildHookInterface):
@@ -58,7 +65,7 @@ class SupervisorHook(BuildHookInterface):
 
     def initialize(self, version: str, build_data: dict) -> None:
         build()
-        build_data["artifacts"].append(f"/{EXECUTABLE.relative_to(ROOT)}")
+        build_data["artifacts"] += [f"/{each.relative_to(ROOT)}" for each in (EXECUTABLE, LIBRARY)]
         build_data["pure_python"] = False
         build_data["tag"] = f"py3-none-linux_{platform.machine()}"
 

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from judgebox.api.default import judge, judge_async, run, run_async
+    from judgebox.api.default import judge, judge_async, judge_many, run, run_async
     from judgebox.api.sandbox import Sandbox
     from judgebox.budget.budget import Budget
     from judgebox.errors import JudgeboxError
@@ -27,12 +27,13 @@ __all__ = [
     "Verdict",
     "judge",
     "judge_async",
+    "judge_many",
     "run",
     "run_async",
 ]
 
 _MODULES = {
-    "api.default": ("judge", "judge_async", "run", "run_async"),
+    "api.default": ("judge", "judge_async", "judge_many", "run", "run_async"),
     "api.sandbox": ("Sandbox",),
     "budget.budget": ("Budget",),
     "errors": ("JudgeboxError",),

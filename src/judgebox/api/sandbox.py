@@ -1,12 +1,13 @@
 """The public face of a runner. What only judging or asyncio needs is imported on first use."""
 
-from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
 from contextvars import ContextVar, copy_context
 from functools import wraps
 from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar, Unpack
 
 from judgebox.api.command import make_job, make_runner
 from judgebox.arguments import StrPath
+from judgebox.errors import InputError
 from judgebox.languages.overrides import check_overrides
 from judgebox.limits import Limits
 from judgebox.results import Judgement, Run
@@ -123,6 +124,8 @@ class Sandbox:
         tolerance        The absolute or relative error allowed in numbers
         checker          The source file of a checker, to use in place of comparing
         root             A folder that a package's links may lead into
+        warm             Fork Python runs from an interpreter that has already started
+        preload          Modules for that interpreter to load, besides the common ones
         raw_input        Keep the bytes of input files as they are
 
         Raises `JudgeboxError` for bad input, and for a host with no toolchain or no sandbox.
@@ -132,6 +135,32 @@ class Sandbox:
         return judge(
             self._runner, source, problem, options, self._toolchains, cancel=_cancellation.get()
         )
+
+    def judge_many(
+        self,
+        pairs: "Iterable[tuple[StrPath | Source, StrPath | Iterable[Case]]]",
+        *,
+        jobs: int | None = None,
+        **options: "Unpack[Options]",
+    ) -> Iterator[Judgement]:
+        """Yield the judgement of each source and problem, in order, taking `pairs` as it goes.
+
+        `jobs` are judged at once, by default one for each core. The options are those of `judge`,
+        but Python runs warm unless `warm=False`. A bad pair raises when its turn comes.
+        """
+        from judgebox.judging.judge import judge
+        from judgebox.judging.many import check_jobs, in_order
+        from judgebox.judging.options import check_options
+
+        options.setdefault("warm", True)
+        check_options(options)
+
+        def work(pair: Any, cancel: Cancellation) -> Judgement:
+            if not (isinstance(pair, tuple | list) and len(pair) == 2):
+                raise InputError(f"each pair must be (source, problem), not {pair!r:.80}")
+            return judge(self._runner, pair[0], pair[1], options, self._toolchains, cancel=cancel)
+
+        return in_order(work, pairs, check_jobs(jobs))
 
     run_async = _async_twin(run)
     judge_async = _async_twin(judge)

@@ -14,6 +14,7 @@ from judgebox.errors import InputError, JudgeboxError
 COMMANDS = (
     "judge",
     "verify",
+    "batch",
     "run",
     "budget",
     "image",

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from judgebox.judging.options import Options
     from judgebox.sandbox.runner import Runner
 
+Jobs = Annotated[
+    int | None, Option("--jobs", metavar="N", help="How many at once. Default: one for each core.")
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON document and nothing else.")]
 
 
@@ -76,6 +79,16 @@ class JudgingOptions(Group, panel="Judging"):
     raw_input: Annotated[
         bool, Option("--raw-input", help="Keep a BOM, CRLF or UTF-16 in the inputs.")
     ] = False
+    warm: Annotated[
+        bool | None,
+        Option(
+            "--warm/--cold", help="Fork Python runs from a started interpreter. Default: in batch."
+        ),
+    ] = None
+    preload: Annotated[
+        list[str] | None,
+        Option("--preload", metavar="MODULE", help="Have that interpreter load this."),
+    ] = None
     time_factors: Annotated[
         bool, Option("--time-factors", help="Multiply the time limits by the language's factor.")
     ] = False

@@ -13,14 +13,25 @@ def progress_bar(what: str) -> Iterator[Callable[[int, int | None], None]]:
         return
     from rich import progress
     from rich.console import Console
+    from rich.text import Text
 
-    columns = (
-        *(progress.BarColumn(), progress.MofNCompleteColumn(), what),
-        *(progress.TimeElapsedColumn(), "so far, about", progress.TimeRemainingColumn(), "left"),
-    )
-    console, shared = Console(stderr=True), sys.stdout.isatty()
+    class Rate(progress.ProgressColumn):
+        def render(self, task: progress.Task) -> Text:
+            return Text(f"{task.speed or 0:.1f}/s")
+
+    columns = (progress.BarColumn(), progress.MofNCompleteColumn(), what, Rate())
     with progress.Progress(
-        *columns, console=console, transient=True, redirect_stdout=shared
+        *(*columns, progress.TimeRemainingColumn(), "left"),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
+        refresh_per_second=4,
     ) as bar:
         task = bar.add_task(what, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+        def update(done: int, total: int | None) -> None:
+            if bar.tasks[0].total is None:  # What was done before says nothing of the rate.
+                bar.reset(task, completed=done)
+            bar.update(task, completed=done, total=total)
+
+        yield update

@@ -1,13 +1,12 @@
 """`judgebox verify`."""
 
-import os
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from judgebox.cli.options import Json, LimitOptions, SandboxOptions
+from judgebox.cli.options import Jobs, Json, LimitOptions, SandboxOptions
 from judgebox.cli.outputs import Html, check_writable, write_page
 from judgebox.errors import InputError
 
@@ -18,9 +17,7 @@ def verify(
     ],
     limits: LimitOptions,
     sandbox: SandboxOptions,
-    jobs: Annotated[
-        int | None, typer.Option(metavar="N", min=1, max=1024, help="Default: one for each core.")
-    ] = None,
+    jobs: Jobs = None,
     only: Annotated[
         list[str] | None, typer.Option(metavar="GLOB", help="Submissions, as in 'accepted/*'.")
     ] = None,
@@ -37,13 +34,14 @@ def verify(
     from judgebox.cli import grid
     from judgebox.cli.progress import progress_bar
     from judgebox.cli.report import line_writer
+    from judgebox.judging.many import check_jobs
     from judgebox.problems.packages import find_packages
     from judgebox.verifying.verify import Request, verify
 
     request = Request(
         limits=limits.limits(),
         toolchains=sandbox.toolchains(),
-        jobs=jobs or len(os.sched_getaffinity(0)),
+        jobs=check_jobs(jobs),
         only=only or (),
         all=all,
     )

@@ -65,6 +65,11 @@ def compile_program(
     return Program(layout.files | compiled.artifacts, _values(layout, entry), compiled.output)
 
 
+def unchecked(layout: Layout) -> Program:
+    """Return a script as its program, with no check of its syntax."""
+    return Program(layout.files, _values(layout, layout.entry), "")
+
+
 def _compile(workshop: Workshop, layout: Layout, may_be_old: bool = False) -> cache.Compiled | Run:
     """Return what compiling makes, or the run that failed. No failure is ever cached."""
     digests = sorted((name, hashlib.sha256(data).digest()) for name, data in layout.files.items())

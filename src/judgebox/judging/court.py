@@ -7,21 +7,23 @@ from functools import partial
 from typing import Any
 
 from judgebox.blobs import Blob, Spool
-from judgebox.errors import HostError
-from judgebox.judging import terms
-from judgebox.judging.compile import CompileError, compile_program
+from judgebox.errors import HostError, InputError
+from judgebox.judging import asserts, terms
+from judgebox.judging.compile import CompileError, Program, compile_program, unchecked
 from judgebox.judging.grading import Grading, score_of
 from judgebox.judging.options import Options, quota_for
 from judgebox.judging.programs import Builder, Runnable
 from judgebox.judging.protocols import PROTOCOLS, Finding, Referee
+from judgebox.judging.steps import Workshop
 from judgebox.judging.trial import Trial
 from judgebox.judging.verdicts import PASSING, overall_verdict
-from judgebox.languages.layout import lay_out
+from judgebox.judging.warm import can_be_warm, check_modules, require_importable
+from judgebox.languages.layout import Layout, lay_out
 from judgebox.languages.overrides import Overrides
 from judgebox.languages.submission import Submission
 from judgebox.limits import Limits, Quota
 from judgebox.problems.problem import Problem, Test
-from judgebox.results import CaseResult, Judgement, Run, Verdict
+from judgebox.results import CaseResult, Judgement, Run, Status, Verdict
 from judgebox.sandbox.cancel import Cancellation
 from judgebox.sandbox.runner import Runner
 from judgebox.units import KiB
@@ -110,6 +112,8 @@ class Court:
         too_large = terms.excess(problem.terms, submission)
         submission = terms.under(problem.terms, submission)
         layout, language = lay_out(submission), submission.language
+        if language.name not in asserts.LANGUAGES and any(test.script for test in problem.tests):
+            raise InputError(f"a test that is code needs a Python submission, not {language.title}")
         quota, workshop = quota_for(language, problem, options), self._builder.workshop(language)
         in_force = {"isolation": workshop.runner.isolation, "limiter": workshop.runner.limiter}
         judgement = partial(
@@ -121,31 +125,59 @@ class Court:
             limits=quota.as_limits(),
         )
         observer.compiling(language.title, quota, [test.name for test in problem.tests])
+        preload = _preload(workshop, options)
+        # Running a lone script shows that it compiles, and checking first would cost far more.
+        checks_late = preload is not None and len(layout.sources) == 1 and not too_large
         try:
-            program = (
-                CompileError(too_large, "") if too_large else compile_program(workshop, layout)
-            )
-            judgement = partial(judgement, compile_output=program.compile_output)
+            program = unchecked(layout) if checks_late else _compile(workshop, layout, too_large)
             if isinstance(program, CompileError):
-                return judgement(verdict=Verdict.CE, message=program.message)
+                return _no_program(judgement, program)
             staff = self.staff()
+            inquiry = inquiry or Inquiry(lambda _: bool(options.get("all")))
+            trial = Trial(
+                program=Runnable(submission.label, workshop, language.run, program, preload),
+                quota=quota,
+                checking=problem.checking,
+                checkers=staff.checkers,
+                interactor=staff.interactor,
+                tolerance=options.get("tolerance"),
+                margin=inquiry.margin,
+            )
+            hearing = _Hearing(problem, trial, inquiry, observer, in_force)
+            heard = partial(judgement, compile_output=program.compile_output)
+            if problem.scoring:
+                result = hearing.scored(heard, staff.grader, self._staffs_quota())
+            else:
+                result = hearing.pass_or_fail(heard)
+            if checks_late and _may_not_compile(result.tests[0], problem):
+                program = compile_program(workshop, layout)
+            return _no_program(judgement, program) if isinstance(program, CompileError) else result
         except HostError as error:
             return judgement(verdict=Verdict.JE, message=str(error), score=None)
 
-        inquiry = inquiry or Inquiry(lambda _: bool(options.get("all")))
-        trial = Trial(
-            program=Runnable(submission.label, workshop, language.run, program),
-            quota=quota,
-            checking=problem.checking,
-            checkers=staff.checkers,
-            interactor=staff.interactor,
-            tolerance=options.get("tolerance"),
-            margin=inquiry.margin,
-        )
-        hearing = _Hearing(problem, trial, inquiry, observer, in_force)
-        if problem.scoring:
-            return hearing.scored(judgement, staff.grader, self._staffs_quota())
-        return hearing.pass_or_fail(judgement)
+
+def _preload(workshop: Workshop, options: Options) -> tuple[str, ...] | None:
+    if not (options.get("warm") and can_be_warm(workshop.language)):
+        return None
+    modules = check_modules(options.get("preload", ()))
+    require_importable(workshop, modules)
+    return modules
+
+
+def _compile(workshop: Workshop, layout: Layout, too_large: str | None) -> Program | CompileError:
+    return CompileError(too_large, "") if too_large else compile_program(workshop, layout)
+
+
+def _no_program(judgement: Callable[..., Judgement], error: CompileError) -> Judgement:
+    return judgement(verdict=Verdict.CE, message=error.message, compile_output=error.compile_output)
+
+
+def _may_not_compile(first: CaseResult, problem: Problem) -> bool:
+    """A script that has begun to run fails with a traceback, and one that has not, with none."""
+    if problem.checking.interactor and first.verdict != Verdict.AC:
+        return True
+    failed = first.status not in (None, Status.OK) and first.verdict != Verdict.WA
+    return failed and not first._stderr.head(64).startswith(b"Traceback (most recent call last)")
 
 
 class _Hearing:

@@ -27,6 +27,8 @@ class Options(TypedDict, total=False):
     raw_input: bool
     checker: StrPath | None
     root: StrPath | None
+    warm: bool
+    preload: Iterable[str]
 
 
 def check_options(options: Options) -> None:

@@ -12,6 +12,7 @@ from judgebox.judging.compile import CompileError, Program, compile_program
 from judgebox.judging.steps import Workshop, quota_of
 from judgebox.judging.toolchains import toolchain_for
 from judgebox.judging.verdicts import explain_failure
+from judgebox.judging.warm import warmed
 from judgebox.languages import catalog
 from judgebox.languages.definition import Build, Language, Step
 from judgebox.languages.layout import lay_out
@@ -38,6 +39,8 @@ class Runnable:
     workshop: Workshop
     step: Step
     program: Program
+    preload: tuple[str, ...] | None = None
+    """If not None, it runs warm, with these modules besides the common ones."""
 
     def job(
         self,
@@ -50,6 +53,7 @@ class Runnable:
         """Return a job that starts it, with more files in its work folder."""
         given = {**self.program.files, **files} if files else self.program.files
         job = self.workshop.job(self.step, quota, given, self.program.values)
+        job = job if self.preload is None else warmed(job, self.preload)
         return replace(job, command=[*job.command, *arguments], stdin=stdin, collect=collect)
 
     def run(self, job: Job) -> Run:

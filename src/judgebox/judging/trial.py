@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from judgebox.blobs import Blob
+from judgebox.judging import asserts
 from judgebox.judging.compare import first_difference
 from judgebox.judging.programs import Runnable
 from judgebox.judging.protocols import Exhibit, Finding, Referee
@@ -50,6 +51,9 @@ class Trial:
     def _pass(
         self, test: Test, source: Iterable[bytes], feedback: Mapping[str, bytes]
     ) -> tuple[Run, Finding]:
+        if test.script:
+            run, failure = asserts.run_with(self.program, self._job(test, source), test.script)
+            return run, failure or self._failure(run) or self._compared(test, run)
         if not (self.checkers or self.interactor):
             run = self._timed(self.program.run(self._job(test, source)))
             return run, self._failure(run) or self._compared(test, run)
@@ -95,10 +99,13 @@ class Trial:
         return Finding(verdict_of_failure(run.status), explain_failure(run, self.quota))
 
     def _compared(self, test: Test, run: Run) -> Finding:
-        if test.answer is None:
-            return Finding(Verdict.RAN)
-        how = test.comparison.within(self.tolerance)
-        difference = first_difference(run._stdout.chunks, test.answer, how)
+        if test.script and test.script.check:
+            difference = test.script.check(run.stdout, self.tolerance)
+        elif test.answer:
+            how = test.comparison.within(self.tolerance)
+            difference = first_difference(run._stdout.chunks, test.answer, how)
+        else:
+            return Finding(Verdict.AC if test.script else Verdict.RAN)
         return Finding(Verdict.WA, difference) if difference else Finding(Verdict.AC)
 
     def _interact(self, job: Job, interactor: Referee, exhibit: Exhibit) -> tuple[Run, Finding]:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 class Case:
     """One test: the program's stdin and, unless it only has to run, the expected output.
 
+    `code` is Python to run after a Python submission, among its names. It must run to its end.
     Text is encoded as UTF-8 and otherwise used exactly as given. A case with no name is called by
     its position, from 1. Raises `JudgeboxError` for a value of another type.
     """
@@ -25,8 +26,11 @@ class Case:
     input: str | bytes = ""
     answer: str | bytes | None = None
     name: str | None = None
+    code: str | bytes | None = None
 
     def __post_init__(self) -> None:
+        if self.code is not None:
+            _require_data(self.code, "code")
         _require_data(self.input, "input")
         if self.answer is not None:
             _require_data(self.answer, "answer")
@@ -40,6 +44,16 @@ def _require_data(value: object, what: str) -> None:
             f"a Case's {what} must be str or bytes, not {type(value).__name__}; "
             "give the text itself, as a file would hold it"
         )
+
+
+@dataclass(frozen=True, slots=True)
+class Script:
+    """Python that runs around a submission, in its namespace."""
+
+    after: bytes
+    before: bytes = b""
+    check: Callable[[bytes, float | None], str | None] | None = None
+    """Takes the output and the tolerance, and returns what is wrong."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +74,7 @@ class Test:
     comparison: Comparison = EXACT
     """How its output is checked, where the problem has no checker."""
     worth: Worth = field(default_factory=Worth)
+    script: Script | None = None
     same_as: Hashable = None
     """Equal, and not None, in tests that are links to the same files and must end alike."""
 

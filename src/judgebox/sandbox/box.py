@@ -12,10 +12,10 @@ from judgebox.errors import HostError, InputError
 from judgebox.host import systemd
 from judgebox.linux import memory_file, pidfd
 from judgebox.sandbox import wire
-from judgebox.sandbox.executable import BUILT, supervisor_path
+from judgebox.sandbox.executable import BUILT, LIBRARY, supervisor_path
 from judgebox.sandbox.isolations.base import Isolation
 from judgebox.sandbox.limiters import Limiter, for_scope_of
-from judgebox.sandbox.plan import Needs, plan_message
+from judgebox.sandbox.plan import Needs, plan_message, zygote_fields
 
 _CHANNEL = 3
 
@@ -62,14 +62,16 @@ class Box:
             else:
                 path = supervisor_path()
                 self._spawn([path], {}, None if path == BUILT else 2)
-            unmapped = self._open()
+            reply = self._open()
         except BaseException:
             self.close()
             raise
+        self.why_cold = reply.get("cold")
+        """Why its interpreter gave up, if it was to be warm. Its runs then start as usual."""
         self.loans = [
             item
             for item in isolation.scene.writable
-            if str(item.inode) in unmapped or not isolation.maps_owners
+            if str(item.inode) in reply or not isolation.maps_owners
         ]
         """The writable shares that the run's user can use only as their owner."""
 
@@ -110,8 +112,12 @@ class Box:
             for name, parent in self.limiter.parents.items():
                 fds[name] = os.open(parent, os.O_RDONLY | os.O_DIRECTORY)
                 stack.callback(os.close, fds[name])
-            names = [("fd", name) for name in fds]
-            message = wire.encode(names + self.limiter.box_fields() + self.isolation.box_fields())
+            fields = self.limiter.box_fields() + self.isolation.box_fields()
+            if warm := self.isolation.warm:
+                fds["library"] = os.open(LIBRARY, os.O_RDONLY)
+                stack.callback(os.close, fds["library"])
+                fields += zygote_fields(warm, self.isolation)
+            message = wire.encode([*(("fd", name) for name in fds), *fields])
             self._send(message, list(fds.values()))
         return self._receive()[0]
 

@@ -3,6 +3,8 @@
 import os
 
 BUILT = os.path.join(os.path.dirname(__file__), "supervisor", "judgebox-supervisor")
+LIBRARY = os.path.join(os.path.dirname(BUILT), "judgebox-zygote.so")
+"""The same code, for a warm interpreter to load."""
 
 
 def supervisor_path() -> str:

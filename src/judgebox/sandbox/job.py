@@ -43,6 +43,16 @@ class Image:
 
 
 @dataclass(frozen=True, slots=True)
+class Warm:
+    """The start of a command that runs a Python script, and the modules to have loaded."""
+
+    interpreter: tuple[str, ...]
+    modules: tuple[str, ...]
+    env: tuple[tuple[str, str], ...]
+    """That of the job."""
+
+
+@dataclass(frozen=True, slots=True)
 class Streams:
     """Descriptors to use in place of captured streams: pipes that the caller owns and serves."""
 
@@ -87,5 +97,7 @@ class Job:
     """Globs (`*`, `?`, `[]`, `**`) for the work folder's regular files to return in `Run.files`."""
     streams: Streams | None = None
     link: Link | None = None
+    warm: Warm | None = None
+    """Lets the run be a fork of an interpreter that has started, where that can be done."""
     address_grace: int | None = 64 * MiB
     """Where the address space is capped, how far above the memory limit. None for never."""

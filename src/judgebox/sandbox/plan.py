@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from judgebox.errors import InputError
 from judgebox.host import memory
-from judgebox.limits import Quota
+from judgebox.limits import MAX_BYTES, Quota
 from judgebox.sandbox import seccomp, wire
 from judgebox.sandbox.isolations.base import Isolation, Space
-from judgebox.sandbox.job import Job
+from judgebox.sandbox.job import Job, Warm
 from judgebox.sandbox.limiters import Limiter
 from judgebox.sandbox.seccomp import Guard
 from judgebox.sandbox.wire import Field
@@ -125,7 +125,7 @@ def start_fields(
     quota: Quota, cores: int, work: str, temporary: str, overridden: tuple[str, ...]
 ) -> bytes:
     """Return the rest of the start message."""
-    env = _ENVIRONMENT | {"HOME": work, "TMPDIR": temporary}
+    env = _environment(work, temporary)
     return wire.encode(
         [
             *(("fd", name) for name in ("stdin", "stdout", "stderr")),
@@ -137,3 +137,25 @@ def start_fields(
             *(("env", f"{name}={value}") for name, value in env.items() if name not in overridden),
         ]
     )
+
+
+def zygote_fields(warm: Warm, isolation: Isolation) -> list[Field]:
+    """Return what a box needs to start its interpreter."""
+    with open(os.path.join(os.path.dirname(__file__), "zygote.py"), encoding="utf-8") as file:
+        words: list[str | int] = [
+            *warm.interpreter,
+            "-c",
+            file.read(),
+            len(warm.interpreter),
+            *warm.modules,
+        ]
+    env = _environment(isolation.work, isolation.temporary) | dict(warm.env)
+    return [
+        ("stack", stack_limit(MAX_BYTES)),
+        *(("zygote", word) for word in words),
+        *(("env", f"{name}={value}") for name, value in env.items()),
+    ]
+
+
+def _environment(work: str, temporary: str) -> dict[str, str]:
+    return _ENVIRONMENT | {"HOME": work, "TMPDIR": temporary}

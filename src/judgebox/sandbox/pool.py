@@ -5,6 +5,7 @@ import threading
 
 from judgebox.sandbox.box import Box
 from judgebox.sandbox.isolations.base import Isolation
+from judgebox.sandbox.job import Warm
 from judgebox.sandbox.limiters import Limiter
 from judgebox.sandbox.plan import Needs
 from judgebox.sandbox.scene import Scene
@@ -22,21 +23,26 @@ class Pool:
         self._idle: list[Box] = []  # the longest unused first
         self._all: set[Box] = set()
         self._closed = False
+        self.why_cold: str | None = None
+        """That of the last box that was to be warm."""
 
-    def take(self, scene: Scene, needs: Needs, *, new: bool = False) -> Box:
+    def take(
+        self, scene: Scene, needs: Needs, warm: Warm | None = None, *, new: bool = False
+    ) -> Box:
         """Return a box, which goes back by `give_back` or `discard`."""
         with self._lock:
-            box = None if new else self._choose(scene, needs)
+            box = None if new else self._choose(scene, needs, warm)
             if box:
                 self._idle.remove(box)
                 return box
-        box = Box(self.isolation(scene), self.limiter)
+        box = Box(self.isolation(scene, warm), self.limiter)
         with self._lock:
+            self.why_cold = box.why_cold if warm else self.why_cold
             self._all.add(box)
         return box
 
-    def _choose(self, scene: Scene, needs: Needs) -> Box | None:
-        fitting = [box for box in self._idle if box.isolation.scene == scene]
+    def _choose(self, scene: Scene, needs: Needs, warm: Warm | None) -> Box | None:
+        fitting = [x for x in self._idle if (x.isolation.warm, x.isolation.scene) == (warm, scene)]
         box = next((box for box in fitting if box.needs == needs), fitting[0] if fitting else None)
         # Back to back, a second box lets one be prepared while the other runs.
         if len(fitting) == 1 and box and box.runs >= _RUNS_WORTH_A_SPARE and not box.is_ready:

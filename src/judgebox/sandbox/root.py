@@ -13,7 +13,7 @@ _FRESH = (WORK, "/dev/shm", "/tmp")
 _STAGE = "/.shared"
 
 _READ_ONLY, _NO_SUID, _NO_DEVICES, _NO_EXEC = 1, 2, 4, 8
-_REMOUNT, _BIND, _MOVE = 32, 4096, 8192
+_REMOUNT, _BIND, _MOVE, _RECURSIVE = 32, 4096, 8192, 16384
 _INERT = _NO_SUID | _NO_DEVICES
 STANDARD_LINKS = {
     "/dev/fd": "/proc/self/fd",
@@ -57,6 +57,15 @@ class Root:
                 self._mount(_in_box(item.path), "", _REMOUNT | _BIND | _READ_ONLY | _INERT)
         # A run may mount its own /proc only over one that is already fully visible.
         self._mount("./proc", "proc", _INERT | _NO_EXEC)
+
+    def show_stage(self) -> None:
+        """Let the box's own processes find what is staged, where runs will. A run covers this."""
+        for _, kind, path, content, *_ in list(self._late_steps):
+            if kind in ("folder", "link"):
+                self._make(str(kind), f"{_STAGE}{path}", content)
+        for folder in _FRESH:
+            if _STAGE + folder in self._made:
+                self._mount(f".{folder}", _in_box(folder), _BIND | _RECURSIVE)
 
     def run_steps(self, size: int, inodes: int) -> list[Field]:
         """Return the steps that give a run one file system in memory for all that it may write."""

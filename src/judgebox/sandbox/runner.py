@@ -16,12 +16,15 @@ from judgebox.sandbox.attempt import HostOutOfMemory, attempt
 from judgebox.sandbox.box import Box, BoxError
 from judgebox.sandbox.cancel import Cancellation
 from judgebox.sandbox.choice import check_names, open_pool
+from judgebox.sandbox.executable import LIBRARY
 from judgebox.sandbox.job import Image, Job
 from judgebox.sandbox.plan import Needs
 from judgebox.sandbox.pool import Pool
 from judgebox.sandbox.scene import scene_of
 
 TRIES = 3
+
+_HAS_LIBRARY = os.path.exists(LIBRARY)
 
 _admission = Admission()
 _runners: "weakref.WeakSet[Runner]" = weakref.WeakSet()
@@ -59,6 +62,17 @@ class Runner:
         """Tell whether runs could be shown something public that lies in `folder`."""
         return self._started().isolation.reaches(folder)
 
+    def why_cold(self) -> str | None:
+        """Return why jobs that ask to be warm are not, as far as is known."""
+        return self._never_warm() or self._started().why_cold
+
+    def _never_warm(self) -> str | None:
+        if self.image:
+            return "an image's programs never start with the sandbox's privileges"
+        if not self._started().isolation.can_be_warm:
+            return f"{self.isolation} starts each run's sandbox afresh"
+        return None if _HAS_LIBRARY else "judgebox was built without its library"
+
     def _started(self) -> Pool:
         if pool := self._pool:
             return pool
@@ -72,6 +86,10 @@ class Runner:
             job = replace(job, env={**self.image.env, **job.env})
         quota, command = job.quota, plan.command_fields(job)
         files = staging.space_for(job.files)
+        if job.warm and (job.link or job.streams or self._never_warm()):
+            job = replace(job, warm=None)
+        elif job.warm:  # so that the run which a box has prepared suits most samples
+            files = staging.rounded_up(files)
         if job.collect:
             from judgebox.sandbox.collect import check_globs
 
@@ -134,11 +152,11 @@ class Runner:
         """Return a box, even if one of its files is replaced while it is being made."""
         scene = scene_of(job.view, self.image)
         try:
-            return pool.take(scene, needs, new=new)
+            return pool.take(scene, needs, job.warm, new=new)
         except BoxError:
             if (changed := scene_of(job.view, self.image)) == scene:
                 raise
-        return pool.take(changed, needs, new=new)
+        return pool.take(changed, needs, job.warm, new=new)
 
     def close(self) -> None:
         """End the boxes. A later run would start new ones."""

@@ -74,6 +74,11 @@ def space_for(files: Files) -> Space:
     return space
 
 
+def rounded_up(space: Space) -> Space:
+    """Return a little more room, which is the same for small files of many sizes."""
+    return Space((space.size | 0xFFFF) + 1, (space.inodes | 0xF) + 1)
+
+
 def stage(files: Files, work: int, owner: int | None) -> None:
     """Write `files` to a work folder in which no program has run yet."""
     for folder in sorted(_folders(files)):

@@ -6,6 +6,7 @@ from typing import ClassVar, NamedTuple
 
 from judgebox.errors import HostError
 from judgebox.sandbox.identity import Identity, is_open_to_all
+from judgebox.sandbox.job import Warm
 from judgebox.sandbox.scene import Scene
 from judgebox.sandbox.seccomp import Guard
 from judgebox.sandbox.wire import Field
@@ -28,6 +29,7 @@ class Isolation(ABC):
     """Whether it can try to show root's files as those of the spare user."""
     processes_in_cgroup: ClassVar[int] = 0
     """How many of ours are in a run's cgroup."""
+    can_be_warm: ClassVar[bool] = True
 
     work: str
     """The work folder, as the program sees it."""
@@ -39,8 +41,8 @@ class Isolation(ABC):
     fellow_processes: int | None = None
     """How many of ours RLIMIT_NPROC counts with a run's. None if it counts strangers too."""
 
-    def __init__(self, scene: Scene) -> None:
-        self.scene = scene
+    def __init__(self, scene: Scene, warm: Warm | None = None) -> None:
+        self.scene, self.warm = scene, warm
         self.host_folders = [item.path for item in scene.writable]
         """Where a run can write to the host's own file systems."""
         self._identity: Identity | None = None

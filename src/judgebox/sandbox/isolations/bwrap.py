@@ -29,6 +29,7 @@ class Bubblewrap(Isolation):
 
     name = "bwrap"
     processes_in_cgroup = 2  # bubblewrap and init
+    can_be_warm = False
     work, temporary = WORK, "/tmp"
 
     def _set_up(self) -> None:

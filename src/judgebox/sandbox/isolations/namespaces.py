@@ -25,8 +25,10 @@ class Namespaces(Isolation):
         self._take_identity()
         self.guards = Guard.NOTHING
         if not self.spare_user and kernel.counts_processes_by_namespace():
-            self.fellow_processes = 2  # the supervisor and init
+            self.fellow_processes = 2 + bool(self.warm)  # the supervisor, init and a zygote
         self._root = Root(self.scene, self.spare_user or INNER_ID, mapped=bool(self.spare_user))
+        if self.warm:
+            self._root.show_stage()
 
     def box_fields(self) -> list[Field]:
         maps = self._id_maps()

@@ -122,12 +122,22 @@ void init_main(const Message *plan, const Cgroup *cgroup, Ends ends) {
     reap_until_done(program, ends.init, endings, broker_open(plan, to_broker[0]));
 }
 
+/* For a process that is to be init, and is no fork of the supervisor. */
+void put_ends(Message *message, Ends ends) {
+    put_fd(message, "program", ends.program);
+    put_fd(message, "out", ends.out);
+    put_fd(message, "err", ends.err);
+}
+
+Ends ends_in(const Message *message, int init) {
+    return (Ends){init, fd_named(message, "program"), fd_named(message, "out"),
+                  fd_named(message, "err"), .broker = -1};
+}
+
 /* Inside bubblewrap, which is in the run's cgroup already. */
 void wrapped_init_main(void) {
     static Message plan, ends;
     if (!receive_message(CHANNEL_FD, &plan) || !receive_message(CHANNEL_FD, &ends))
         _exit(125);
-    init_main(&plan, &(Cgroup){.version = 0},
-              (Ends){CHANNEL_FD, fd_named(&ends, "program"), fd_named(&ends, "out"),
-                     fd_named(&ends, "err"), .broker = -1});
+    init_main(&plan, &(Cgroup){.version = 0}, ends_in(&ends, CHANNEL_FD));
 }

@@ -12,6 +12,7 @@ static Run run;
 
 static void tear_down(void) {
     run_tear_down(&run);
+    zygote_stop(&run);
     cgroup_remove(&run.cgroup, true);
 }
 
@@ -137,8 +138,11 @@ int main(int count, char **arguments) {
     if (number(&run.box, "namespaces")) {
         enter_namespaces(&run.box);
         build_root(&run.box, reply);
-        empty_bounding_set(); /* once, rather than for each run */
     }
+    if (field(&run.box, "zygote"))
+        zygote_start(&run, reply);
+    if (number(&run.box, "namespaces"))
+        empty_bounding_set(); /* once, rather than for each run */
     ask_for_short_slices();
     run_open(&run);
     on_failure = tear_down;

@@ -11,6 +11,8 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+void (*instead_of_exec)(char **command);
+
 /* Returns a counter of the CPU time of this process and of all its future descendants, or -1. */
 int open_task_clock(void) {
     struct perf_event_attr clock = {.type = PERF_TYPE_SOFTWARE,
@@ -50,7 +52,7 @@ void empty_bounding_set(void) {
 }
 
 static void drop_privileges(const Message *plan) {
-    if (!number(plan, "namespaces"))
+    if (!number(plan, "namespaces") && !instead_of_exec)
         empty_bounding_set();
     if (field(plan, "uid")) {
         uid_t uid = number(plan, "uid");
@@ -111,8 +113,10 @@ static _Noreturn void execute(const Message *start) {
     const char *cwd = field(start, "cwd");
     if (cwd)
         CHECK(chdir(cwd), "cwd");
-    environ = field_list(start, "env");
     char **command = field_list(start, "arg");
+    if (instead_of_exec)
+        instead_of_exec(command);
+    environ = field_list(start, "env");
     execvp(command[0], command);
     fail("exec");
 }

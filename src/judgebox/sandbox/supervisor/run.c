@@ -50,9 +50,7 @@ static _Noreturn void become_wrapper(const Run *run, Ends ends, bool joined) {
 
 static void instruct_wrapped_init(const Run *run, Ends ends) {
     Message *message = new_message();
-    put_fd(message, "program", ends.program);
-    put_fd(message, "out", ends.out);
-    put_fd(message, "err", ends.err);
+    put_ends(message, ends);
     if (send_message(run->init_channel, &run->plan))
         send_message(run->init_channel, message);
 }
@@ -62,8 +60,9 @@ static void start_init(Run *run) {
                  open_output(&run->out), open_output(&run->err), .broker = -1};
     fcntl(run->out, F_SETPIPE_SZ, PIPE_SIZE);
     bool wrapped = field(&run->plan, "wrapper"), joined;
-    pid_t child =
-        wrapped ? cgroup_fork(&run->cgroup, &joined) : fork_with(number(&run->plan, "namespaces"));
+    pid_t child = run->zygote ? zygote_fork(run, ends)
+                  : wrapped   ? cgroup_fork(&run->cgroup, &joined)
+                              : fork_with(number(&run->plan, "namespaces"));
     CHECK(child, "create a run's namespaces");
     if (!child && wrapped)
         become_wrapper(run, ends, joined);

@@ -8,6 +8,7 @@
  *
  * Under bubblewrap, that stands between the supervisor and init, and this program is started anew
  * inside it as init. Under Landlock, init also answers for the program's calls that need a look.
+ * In a warm box, an interpreter forks init: see zygote.c.
  *
  * The caller sends `box` once, then `prepare` and `start` for each run. `prepare` tears down the
  * last run and does all that is slow for the next, so `start` costs little more than an exec.
@@ -133,6 +134,9 @@ typedef struct {
     int broker;                  /* from the program to init, or -1 */
 } Ends;
 
+void put_ends(Message *message, Ends ends);
+Ends ends_in(const Message *message, int init);
+extern void (*instead_of_exec)(char **command);
 _Noreturn void init_main(const Message *plan, const Cgroup *cgroup, Ends ends);
 _Noreturn void wrapped_init_main(void);
 _Noreturn void program_main(const Message *plan, Ends ends);
@@ -161,12 +165,20 @@ typedef struct {
     Cgroup cgroup;
     pid_t child, init, program; /* `child` is init, or bubblewrap around it */
     int init_channel, program_channel, out, err, work, task_clock;
+    pid_t zygote; /* in a warm box */
+    int zygote_channel;
     const char *folder; /* on the host, where the run has no mounts of its own */
 } Run;
 
 void run_open(Run *run);
 void run_prepare(Run *run, Message *reply);
 void run_tear_down(Run *run);
+
+/* zygote.c */
+
+void zygote_start(Run *run, Message *reply);
+pid_t zygote_fork(const Run *run, Ends ends);
+void zygote_stop(Run *run);
 
 /* tree.c */
 

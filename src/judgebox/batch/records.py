@@ -1,0 +1,108 @@
+"""Records in a file of JSON Lines or in one JSON array, packed with gzip or not."""
+
+import gzip
+import json
+import zlib
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any, NamedTuple
+
+from judgebox.errors import InputError
+from judgebox.files.text import clean_text, printable
+from judgebox.files.tree import Entry
+from judgebox.units import KiB, MiB, format_size
+
+MAX_RECORD = 256 * MiB
+"""The most for one line, and for a file that is one array."""
+
+
+class Record(NamedTuple):
+    """One line, or one item of an array. `text` is None where it is too long."""
+
+    number: int
+    unit: str
+    text: bytes | None
+
+    def fields(self) -> dict[str, Any]:
+        """Return its object. Raises `InputError` if it has none."""
+        if self.text is None:
+            raise InputError(f"it is over the most of {format_size(MAX_RECORD)}")
+        value = parse(self.text)
+        if not isinstance(value, dict):
+            raise InputError("it is no JSON object; write it as {...}")
+        return value
+
+    @property
+    def place(self) -> str:
+        """Where it is, for messages."""
+        return f"{self.unit} {self.number}"
+
+
+def parse(text: bytes | str) -> Any:
+    """Return a JSON value. Raises `InputError`."""
+    try:
+        return json.loads(text, strict=False)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"it is not valid JSON ({error.msg}, at character {error.pos + 1})"
+        ) from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"it is not valid JSON ({printable(str(error)[:100])})") from None
+
+
+def read_records(entry: Entry) -> Iterator[Record]:
+    """Yield the records. Raises `InputError` for a file that is none of those kinds."""
+    chunks = iter(clean_text(_unpacked(entry)))
+    first = next(chunks, b"")
+    if first.startswith((b"PAR1", b"PK\x03\x04", b"ARROW", b"\x80", b"\x28\xb5\x2f\xfd")):
+        raise InputError(f"{entry.label} is not JSON; export it as JSON Lines, as with to_json()")
+    chunks, start = chain([first], chunks), b"".join(first[: 4 * KiB].split(b" ")).lstrip()
+    is_array = start.startswith((b"[\n", b"[{", b"[]", b"[\t"))
+    if is_array or start.replace(b"\t", b"").startswith(b'{\n"'):
+        yield from _items(chunks, entry.label)
+    else:
+        yield from _lines(chunks)
+
+
+def _lines(chunks: Iterable[bytes]) -> Iterator[Record]:
+    number, size = 1, 0
+    held: list[bytes] = []
+    for chunk in chain(chunks, [b"\n"]):
+        *ends, rest = chunk.split(b"\n")
+        for end in ends:
+            if size + len(end) > MAX_RECORD:
+                yield Record(number, "line", None)
+            elif text := b"".join([*held, end]).strip():
+                yield Record(number, "line", text.removeprefix(b"\xef\xbb\xbf"))
+            number, size, held = number + 1, 0, []
+        if (size := size + len(rest)) <= MAX_RECORD:
+            held.append(rest)
+
+
+def _items(chunks: Iterable[bytes], label: str) -> Iterator[Record]:
+    data = bytearray()
+    for chunk in chunks:
+        data += chunk
+        if len(data) > MAX_RECORD:
+            raise InputError(
+                f"{label} is one value of over {format_size(MAX_RECORD)}; write it as JSON Lines"
+            )
+    try:
+        value = json.loads(data, strict=False)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{label} is not valid JSON ({printable(str(error)[:200])})") from None
+    for number, item in enumerate(value if isinstance(value, list) else [value], 1):
+        yield Record(number, "item", json.dumps(item).encode())
+
+
+def _unpacked(entry: Entry) -> Iterator[bytes]:
+    chunks = entry.chunks()
+    first = next(chunks, b"")
+    if not first.startswith(b"\x1f\x8b"):
+        yield from chain([first], chunks)
+        return
+    try:
+        with gzip.open(entry.path or "") as file:
+            yield from iter(lambda: file.read(256 * KiB), b"")
+    except (OSError, EOFError, zlib.error):
+        raise InputError(f"{entry.label} is damaged or cut short; make it again") from None

@@ -1,0 +1,147 @@
+"""The problems of a batch, found by a sample's id and read when they are needed."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+from judgebox.batch.records import MAX_RECORD, parse, read_records
+from judgebox.errors import InputError
+from judgebox.files.entry import label_of, reading
+from judgebox.files.text import clean_text, printable
+from judgebox.files.tree import Bounds, Entry, file_entry, is_tree
+from judgebox.judging.judge import problem_for
+from judgebox.judging.options import Options
+from judgebox.problems.datasets import Fields, Task, reader_of
+from judgebox.problems.problem import Problem
+from judgebox.units import GiB, KiB
+
+FILE_BOUNDS = Bounds(file_size=1024 * GiB, total_size=1024 * GiB)
+
+_ID_KEYS = ("task_id", "problem_id", "question_id", "id", "name")
+_APPS_FILE = "input_output.json"
+_SMALL = 64 * KiB
+
+
+def id_of(fields: Fields) -> str | None:
+    """Return a record's id. `7`, `"7"` and `"0007"` are one."""
+    value = next((fields[key] for key in _ID_KEYS if fields.get(key) is not None), None)
+    if value is None:
+        return None
+    text = str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+    return (text.lstrip("0") or "0") if text.isdigit() else text
+
+
+def task_of(fields: Fields) -> Task:
+    """Return the task in a record. Raises `InputError`."""
+    if not (read := reader_of(fields)):
+        raise InputError("it has no test, test_list, input_output, public_tests or tests")
+    return read(fields)
+
+
+class Tasks:
+    """A file of records, a folder of APPS's folders, or one problem for all samples."""
+
+    def __init__(self, path: Path | None, options: Options) -> None:
+        self.warnings: list[str] = []
+        self._digest = hashlib.sha256()
+        self._label = label_of(path) if path else ""
+        self._sources: dict[str, tuple[Callable[[], Any], int]] = {}
+        self._spool = tempfile.TemporaryFile()  # noqa: SIM115
+        self._small, self._large = (lru_cache(maxsize=n)(self._read) for n in (2048, 8))
+        self.only: Task | None = None
+        if path is None:
+            return
+        if not is_tree(path):
+            self._index_records(file_entry(path, bounds=FILE_BOUNDS))
+        elif not (path.is_dir() and self._index_folders(path)):
+            self.only = Task(problem_for(path, options))
+            self._digest_problem(self.only.problem)
+        if options.get("checker") and not self.only:
+            raise InputError("--checker is for one problem's folder, not for records; leave it out")
+
+    def close(self) -> None:
+        """Remove the copy of the records."""
+        self._spool.close()
+
+    def digest(self) -> str:
+        """Return what changes when a problem does."""
+        return self._digest.hexdigest()
+
+    def find(self, fields: Fields) -> Task:
+        """Return a sample's task. Raises `InputError`."""
+        if self.only:
+            return self.only
+        if not self._label:
+            return task_of(fields)
+        if (key := id_of(fields)) is None:
+            raise InputError("it has no task_id")
+        known = next((x for x in (key, key.rpartition("/")[2]) if x in self._sources), None)
+        if known is None:
+            raise InputError(f"{self._label} has no problem {printable(key[:100])}")
+        try:
+            return (self._small if self._sources[known][1] < _SMALL else self._large)(known)
+        except InputError as error:
+            raise InputError(f"the problem {printable(key[:100])} is faulty: {error}") from None
+
+    def _read(self, key: str) -> Task:
+        return task_of(self._sources[key][0]())
+
+    def _index_records(self, entry: Entry) -> None:
+        for position, record in enumerate(read_records(entry)):
+            try:
+                fields = record.fields()
+            except InputError as error:
+                self.warnings.append(f"{entry.label}, {record.place} is left out: {error}")
+                continue
+            if not self._sources and not reader_of(fields):
+                raise InputError(
+                    f"{entry.label}, {record.place} has no tests that judgebox knows; "
+                    "give HumanEval, MBPP, APPS, TACO, CodeContests or native records"
+                )
+            key, text = id_of(fields) or str(position), record.text or b""
+            if key in self._sources:
+                raise InputError(f"{entry.label} has two problems {printable(key[:100])}; keep one")
+            self._sources[key] = partial(self._spooled, self._spool.tell(), len(text)), len(text)
+            self._spool.write(text)
+            self._digest.update(text)
+        self._spool.flush()
+        if not self._sources:
+            raise InputError(self.warnings[0] if self.warnings else f"{entry.label} is empty")
+
+    def _spooled(self, offset: int, size: int) -> Any:
+        return parse(os.pread(self._spool.fileno(), size, offset))
+
+    def _index_folders(self, path: Path) -> bool:
+        with reading(self._label):
+            files = sorted([*path.glob(_APPS_FILE), *path.glob(f"*/{_APPS_FILE}")])
+        for file in files:
+            entry = file_entry(file, bounds=Bounds(file_size=MAX_RECORD))
+            key = id_of(
+                {"id": file.parent.resolve().name if file.parent == path else file.parent.name}
+            )
+            self._sources[key or ""] = partial(_apps_folder, entry), entry.size
+            self._digest.update(repr((key, hashlib.sha256(entry.read()).digest())).encode())
+        return bool(files)
+
+    def _digest_problem(self, problem: Problem) -> None:
+        checking = problem.checking
+        programs = (*checking.checkers, checking.interactor, problem.grader)
+        for code in filter(None, (*programs, *problem.terms.included.values())):
+            self._digest.update(repr(code.files()).encode())
+        self._digest.update(
+            repr((problem.limits, problem.language_limits, checking.passes)).encode()
+        )
+        for test in problem.tests:
+            rules = test.name, test.arguments, test.checker_arguments, test.worth
+            self._digest.update(repr(rules).encode())
+            for stream in filter(None, (test.input, test.answer)):
+                for chunk in stream():
+                    self._digest.update(chunk)
+
+
+def _apps_folder(entry: Entry) -> Fields:
+    return {"input_output": parse(b"".join(clean_text(entry.chunks())))}

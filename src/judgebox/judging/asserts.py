@@ -1,0 +1,54 @@
+"""Tests that are code. A pass needs proof that the code ran to its end.
+
+The harness takes a secret from a file, which it removes before the solution starts, and writes it
+to stderr afterwards. No exit status and no likely marker can stand in for that.
+"""
+
+import os
+from dataclasses import replace
+from functools import cache
+
+from judgebox.blobs import Blob
+from judgebox.files.text import printable
+from judgebox.judging.programs import Runnable
+from judgebox.judging.protocols import Finding
+from judgebox.problems.problem import Script
+from judgebox.results import Run, Status, Verdict
+from judgebox.sandbox.job import Job
+from judgebox.units import KiB
+
+LANGUAGES = ("python", "pypy")
+
+_HARNESS = "_harness.py"
+
+
+@cache
+def _harness() -> bytes:
+    with open(os.path.join(os.path.dirname(__file__), "harness.py"), "rb") as file:
+        return file.read()
+
+
+def run_with(program: Runnable, job: Job, script: Script) -> tuple[Run, Finding | None]:
+    """Run a job under the harness. The finding is WA if the test's code failed or did not end."""
+    proof = os.urandom(16).hex().encode()
+    files = {_HARNESS: _harness(), "_test": b"\0".join((proof, script.before, script.after))}
+    at = job.command.index(program.program.values["entry"][0])
+    command = [*job.command[:at], _HARNESS, *job.command[at:]]
+    run = program.run(replace(job, command=command, files={**job.files, **files}))
+    before, found, after = run.stderr.partition(proof)
+    if found:
+        run = replace(run, _stderr=Blob(before + after[1:]))
+    if after[:1] == b"?":
+        return run, Finding(Verdict.JE, f"the test's code does not compile: {printable(before)}")
+    if after[:1] == b"!" and run.status == Status.NONZERO_EXIT:
+        return run, Finding(Verdict.WA, _assertion(before))
+    if after[:1] != b"." and run.status == Status.OK:
+        return run, Finding(Verdict.WA, "it exited before its test had run to the end")
+    return run, None
+
+
+def _assertion(stderr: bytes) -> str:
+    """Return the line of the test that failed, and the error."""
+    tail = stderr[-2 * KiB :]
+    lines = tail.rpartition(b'  File "<test>", ')[2].splitlines()[:6]
+    return printable(b"\n".join(x.strip() for x in lines if x.strip(b" ^~")), multiline=True)

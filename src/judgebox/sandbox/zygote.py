@@ -1,0 +1,117 @@
+"""What a warm box's interpreter runs, as `python -c`: see supervisor/zygote.c.
+
+It is never imported, and runs on the submissions' Python, which may be as old as 3.8. Its arguments
+are the number of words that come before a script's name, and the modules to load.
+"""
+
+import atexit
+import builtins
+import ctypes
+import gc
+import os
+import sys
+from importlib.machinery import SourceFileLoader
+
+CHANNEL, LIBRARY = 3, "/proc/self/fd/4"
+OWN_DEPTH = 3
+
+
+def warm_up() -> "ctypes.PyDLL":
+    """Load what runs will want, or tell the supervisor why they must start cold."""
+    try:
+        if sys.implementation.name != "cpython":
+            raise RuntimeError("it is not CPython")
+        library = ctypes.PyDLL(LIBRARY)
+        library.zygote_serve.restype = ctypes.POINTER(ctypes.c_char_p)
+        for name in sys.argv[2:]:
+            __import__(name)
+        if "numpy" in sys.modules:
+            __import__("numpy.random")
+        if len(os.listdir("/proc/self/task")) > 1:
+            raise RuntimeError("a preloaded module has started a thread")
+        sys.stdout.flush()
+        sys.stderr.flush()
+    except BaseException as error:
+        os.write(CHANNEL, f"error={error!r:.300}\0".encode(errors="replace"))
+        os._exit(1)
+    return library
+
+
+def run(path: str) -> object:
+    """Run a script as `__main__`, and return what to exit with."""
+    main = sys.modules["__main__"] = type(sys)("__main__")
+    vars(main).update(__file__=path, __cached__=None, __builtins__=builtins, __annotations__={})
+    main.__loader__ = SourceFileLoader("__main__", path)
+    try:
+        with open(path, "rb", buffering=0) as file:
+            code = compile(file.read(), path, "exec", dont_inherit=True)
+        exec(code, vars(main))
+    except SystemExit as leaving:
+        if leaving.code is None or isinstance(leaving.code, int):
+            return leaving.code or 0
+        print(leaving.code, file=sys.stderr)
+    except BaseException as error:
+        trace = error.__traceback__ and error.__traceback__.tb_next
+        sys.excepthook(type(error), error.with_traceback(trace), trace)
+        return KeyboardInterrupt if isinstance(error, KeyboardInterrupt) else 1
+    else:
+        return 0
+    return 1
+
+
+def flush() -> bool:
+    """Flush the standard streams, and tell whether stdout could be."""
+    for name in ("stderr", "stdout"):
+        try:
+            stream = getattr(sys, name, None)
+            if stream is not None and not getattr(stream, "closed", False):
+                stream.flush()
+        except Exception:
+            if name == "stdout":
+                return False
+    return True
+
+
+def finish(status: object) -> None:
+    """End as the interpreter would, but leave alone all that came from the zygote."""
+    if "threading" in sys.modules:
+        sys.modules["threading"]._shutdown()
+    atexit._run_exitfuncs()
+    flushed = flush()
+    if len(sys._current_frames()) == 1:  # A daemon thread would see its globals vanish.
+        sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
+        for name in ("__main__", *(sys.modules.keys() - LOADED)):
+            sys.modules.pop(name, None)
+        gc.collect()
+        flushed &= flush()
+    flush_c_streams(None)
+    if status is KeyboardInterrupt:
+        library.signal(2, 0)
+        os.kill(os.getpid(), 2)
+    os._exit((status if isinstance(status, int) else 1) & 255 if flushed else 120)
+
+
+del sys.path[0]
+library = warm_up()
+flush_c_streams, after_fork = library.fflush, ctypes.pythonapi.PyOS_AfterFork_Child
+LOADED, before_script, itself = frozenset(sys.modules), int(sys.argv[1]), sys.modules["__main__"]
+sys.setrecursionlimit(sys.getrecursionlimit() + OWN_DEPTH)
+gc.collect()
+gc.freeze()
+ctypes.pythonapi.PyOS_BeforeFork()
+words = library.zygote_serve()
+
+after_fork()  # This gives `random` a new seed, too.
+command: "list[str]" = []
+while words[len(command)] is not None:
+    command.append(os.fsdecode(words[len(command)]))
+sys.argv, sys.orig_argv = command[before_script:], command
+script = os.path.abspath(sys.argv[0])
+sys.path.insert(0, os.path.dirname(script))
+if any(name.partition(".")[0] in LOADED for name in os.listdir(sys.path[0])):
+    os.execv(command[0], command)  # A file of the submission has the name of a loaded module.
+if "numpy" in LOADED:
+    sys.modules["numpy"].random.seed()
+if "torch" in LOADED:
+    sys.modules["torch"].seed()
+finish(run(script))
