@@ -30,7 +30,7 @@ def sources(tmp_path_factory):
     call(sys.executable, "-m", "hatchling", "build", "-t", "sdist", "-d", folder, cwd=ROOT)
     [sdist] = folder.glob("*.tar.gz")
     with tarfile.open(sdist) as archive:
-        assert not [name for name in archive.getnames() if name.endswith("judgebox-supervisor")]
+        assert not [name for name in archive.getnames() if name.endswith(("-supervisor", ".so"))]
     call("tar", "xf", sdist, cwd=folder)
     return folder / sdist.name.removesuffix(".tar.gz")
 
@@ -58,6 +58,9 @@ def assert_judges(scripts, folder):
     assert Path(where.strip()).is_relative_to(scripts.parent)
     judged = json.loads(call("judgebox", "judge", "sum/solution.py", "sum/tests", "--json", **bare))
     assert judged["verdict"] == "AC"
+    assert (
+        Path(where.strip()).with_name("sandbox").joinpath("supervisor/judgebox-zygote.so").exists()
+    )
     assert judged["tests_passed"] == len(list(folder.glob("sum/tests/*.in"))) > 0
 
 

@@ -1,6 +1,7 @@
 """The limits of a run: as a caller states them, and with every default filled in."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from judgebox.errors import InputError
 from judgebox.units import GiB, MiB, format_size, parse_duration, parse_size
@@ -86,7 +87,12 @@ class Quota:
 
     def as_limits(self) -> Limits:
         """Return the same figures in the public form."""
-        return Limits(**{name: getattr(self, name) for name in self.__slots__})
+        return _as_limits(self)
+
+
+@lru_cache(maxsize=64)
+def _as_limits(quota: Quota) -> Limits:
+    return Limits(**{name: getattr(quota, name) for name in quota.__slots__})
 
 
 def _seconds(value: float | str | None, name: str) -> float | None:

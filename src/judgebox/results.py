@@ -3,8 +3,9 @@
 import os
 import signal
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from enum import StrEnum
+from functools import cache
 from typing import Any
 
 from judgebox.blobs import Blob
@@ -74,9 +75,7 @@ class _Outcome:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the JSON form, which leaves out `stdout`, `stderr` and `files`."""
-        common = [each.name for each in fields(_Outcome)]
-        own = [each.name for each in fields(self) if each.name not in common]
-        return {name: getattr(self, name) for name in own + common if name not in _NOT_IN_JSON}
+        return _json_of(self)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -130,11 +129,23 @@ class Judgement:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the JSON form."""
-        return {each.name: getattr(self, each.name) for each in fields(self)} | {
-            "limits": asdict(self.limits),
+        return _json_of(self) | {
+            "limits": _json_of(self.limits),
             "tests": [test.to_dict() for test in self.tests],
-            "groups": [asdict(group) for group in self.groups],
+            "groups": [_json_of(group) for group in self.groups],
         }
+
+
+def _json_of(result: Any) -> dict[str, Any]:
+    return {name: getattr(result, name) for name in _json_names(result.__class__)}
+
+
+@cache
+def _json_names(kind: type) -> list[str]:
+    """What a run and a test have in common comes last."""
+    common = {each.name for each in fields(_Outcome)}
+    names = (each.name for each in fields(kind) if each.name not in _NOT_IN_JSON)
+    return sorted(names, key=common.__contains__)
 
 
 def ending_of(wait_status: int) -> tuple[int | None, str | None]:

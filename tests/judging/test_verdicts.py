@@ -16,7 +16,15 @@ MiB = 2**20
 
 def judge(sandbox, source, input="", answer="42\n", **limits):
     limits = Limits(**{"cpu_time": 5, "memory": "256MiB", **limits})
-    return sandbox.judge(source, [Case(input=input, answer=answer)], limits=limits)
+    cases = [Case(input=input, answer=answer)]
+    judgement = sandbox.judge(source, cases, limits=limits)
+    if source.language == "python":  # Every Python program here is judged both ways.
+        assert essence(sandbox.judge(source, cases, limits=limits, warm=True)) == essence(judgement)
+    return judgement
+
+
+def essence(judgement):
+    return judgement.verdict, [(x.status, x.exit_code, x.signal) for x in judgement.tests]
 
 
 def outcome(sandbox, source, input="", answer="42\n", **limits):

@@ -15,7 +15,8 @@ from judgebox.batch.samples import Sample, Samples
 from judgebox.batch.summary import Summary
 from judgebox.batch.tasks import Tasks
 from judgebox.errors import HostError, InputError
-from judgebox.judging.court import Court, Inquiry
+from judgebox.judging.court import Court
+from judgebox.judging.hearing import Inquiry
 from judgebox.judging.many import in_order
 from judgebox.judging.options import Options, check_options
 from judgebox.judging.programs import Builder

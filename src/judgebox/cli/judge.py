@@ -8,7 +8,7 @@ from judgebox.cli.options import Json, JudgingOptions, LimitOptions, SandboxOpti
 from judgebox.cli.outputs import Html, SaveOutput, check_writable, judge_and_exit, write_page
 
 if TYPE_CHECKING:
-    from judgebox.judging.court import Observer
+    from judgebox.judging.hearing import Observer
     from judgebox.results import Judgement
 
 

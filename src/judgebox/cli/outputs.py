@@ -11,7 +11,7 @@ import typer
 from judgebox.errors import InputError
 
 if TYPE_CHECKING:
-    from judgebox.judging.court import Observer
+    from judgebox.judging.hearing import Observer
     from judgebox.results import Judgement
     from judgebox.verifying.outcome import Verification
 

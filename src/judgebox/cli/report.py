@@ -6,7 +6,7 @@ import sys
 import textwrap
 from collections.abc import Callable
 
-from judgebox.judging.court import Observer
+from judgebox.judging.hearing import Observer
 from judgebox.judging.verdicts import PASSING
 from judgebox.limits import Quota
 from judgebox.results import CaseResult, Judgement, Verdict

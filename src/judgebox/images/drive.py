@@ -21,7 +21,7 @@ from judgebox.images.container import Ending, container
 from judgebox.images.render import LABEL
 from judgebox.judging.compare import first_difference
 from judgebox.judging.compile import MAX_COMPILE_OUTPUT
-from judgebox.judging.court import Observer
+from judgebox.judging.hearing import Observer
 from judgebox.judging.options import Options, check_options, quota_for
 from judgebox.judging.steps import out_of_memory, quota_of
 from judgebox.judging.verdicts import PASSING, explain_failure, overall_verdict, verdict_of_failure

@@ -6,12 +6,12 @@ to stderr afterwards. No exit status and no likely marker can stand in for that.
 
 import os
 from dataclasses import replace
-from functools import cache
 
 from judgebox.blobs import Blob
 from judgebox.files.text import printable
 from judgebox.judging.programs import Runnable
 from judgebox.judging.protocols import Finding
+from judgebox.judging.warm import harness
 from judgebox.problems.problem import Script
 from judgebox.results import Run, Status, Verdict
 from judgebox.sandbox.job import Job
@@ -22,16 +22,13 @@ LANGUAGES = ("python", "pypy")
 _HARNESS = "_harness.py"
 
 
-@cache
-def _harness() -> bytes:
-    with open(os.path.join(os.path.dirname(__file__), "harness.py"), "rb") as file:
-        return file.read()
-
-
 def run_with(program: Runnable, job: Job, script: Script) -> tuple[Run, Finding | None]:
     """Run a job under the harness. The finding is WA if the test's code failed or did not end."""
     proof = os.urandom(16).hex().encode()
-    files = {_HARNESS: _harness(), "_test": b"\0".join((proof, script.before, script.after))}
+    files = {
+        _HARNESS: harness().encode(),
+        "_test": b"\0".join((proof, script.before, script.after)),
+    }
     at = job.command.index(program.program.values["entry"][0])
     command = [*job.command[:at], _HARNESS, *job.command[at:]]
     run = program.run(replace(job, command=command, files={**job.files, **files}))

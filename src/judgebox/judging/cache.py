@@ -5,6 +5,7 @@ import hashlib
 import os
 import tempfile
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import platformdirs
@@ -33,6 +34,11 @@ class Compiled:
 
 def cache_folder(part: str = "compiled") -> Path:
     """Return where a part of the cache is. `compiled` holds submissions: no run may see it."""
+    return _folder(part, os.environ.get("XDG_CACHE_HOME"), os.environ.get("HOME"))
+
+
+@lru_cache(maxsize=16)
+def _folder(part: str, *_settings: str | None) -> Path:
     return platformdirs.user_cache_path("judgebox").absolute() / part
 
 

@@ -1,6 +1,6 @@
 """Runs a solution and then a test's code in one namespace: see asserts.py. It is never imported.
 
-It is compiled anew for each run, on any Python from 3.6, so it stays short.
+It runs on the submissions' Python, which may be as old as 3.6.
 """
 
 import os

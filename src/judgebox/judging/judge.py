@@ -6,7 +6,8 @@ from pathlib import Path
 
 from judgebox.arguments import StrPath, text_of
 from judgebox.errors import InputError
-from judgebox.judging.court import Court, Observer
+from judgebox.judging.court import Court
+from judgebox.judging.hearing import Observer
 from judgebox.judging.options import Options, check_options
 from judgebox.languages.overrides import Overrides
 from judgebox.languages.source import Source

@@ -12,6 +12,8 @@ from judgebox.limits import MAX_SECONDS, Limits, Quota
 from judgebox.problems.comparison import check_tolerance
 from judgebox.problems.problem import Problem
 
+_DEFAULT_TIME = Limits(cpu_time=Quota.of().cpu_time)
+
 
 class Options(TypedDict, total=False):
     """How to judge: the keywords of every entry point. `judgebox.judge` says what each means."""
@@ -48,7 +50,7 @@ def quota_for(language: Language, problem: Problem, options: Options) -> Quota:
         _slowed(options.get("limits"), factor),
         _limits_of(language, problem.language_limits, "the problem's limits"),
         _slowed(problem.limits, factor),
-        _slowed(Limits(cpu_time=Quota.of().cpu_time), factor),
+        _slowed(_DEFAULT_TIME, factor),
     )
 
 

@@ -1,8 +1,10 @@
 """Which runs can be forks of an interpreter that has already started."""
 
+import os
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import cache
 
 from judgebox.arguments import texts_of
 from judgebox.errors import InputError
@@ -35,9 +37,18 @@ def can_be_warm(language: Language) -> bool:
     return language.name == "python" and language.run.command[-1] == "{entry}"
 
 
+@cache
+def harness() -> str:
+    """Return the text of harness.py."""
+    with open(os.path.join(os.path.dirname(__file__), "harness.py"), encoding="utf-8") as file:
+        return file.read()
+
+
 def warmed(job: Job, preload: tuple[str, ...]) -> Job:
     """Return a job, whose last word is a script, as one that may be warm."""
-    warm = Warm(tuple(job.command[:-1]), COMMON_MODULES + preload, tuple(job.env.items()))
+    warm = Warm(
+        tuple(job.command[:-1]), COMMON_MODULES + preload, tuple(job.env.items()), harness()
+    )
     return replace(job, warm=warm)
 
 

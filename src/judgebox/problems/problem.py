@@ -8,7 +8,7 @@ from judgebox.errors import InputError
 from judgebox.limits import Limits
 from judgebox.problems.comparison import EXACT, Comparison
 from judgebox.problems.expectation import JurySubmission, Timing
-from judgebox.problems.rules import Checking, Code, Rule, Terms, Worth
+from judgebox.problems.rules import NO_LIMITS, Checking, Code, Rule, Terms, Worth
 
 if TYPE_CHECKING:
     from judgebox.files.entry import Entry
@@ -98,7 +98,7 @@ class Problem:
     """At least one test, in the order of judging. Either all have an answer or none has."""
 
     tests: Sequence[Test]
-    limits: Limits = field(default_factory=Limits)
+    limits: Limits = NO_LIMITS
     language_limits: Mapping[str, Limits] = field(default_factory=dict)
     """By a language's name or alias. Each limit stated here replaces that in `limits`."""
     paths: tuple[str, ...] = ()

@@ -7,6 +7,9 @@ from typing import Literal
 
 from judgebox.limits import Limits
 
+NO_LIMITS = Limits()
+_USUAL_LIMITS = Limits(cpu_time=20, memory="2GiB")
+
 
 @dataclass(frozen=True, slots=True)
 class Code:
@@ -29,7 +32,7 @@ class Checking:
     """All must accept."""
     interactor: Code | None = None
     passes: int = 1
-    limits: Limits = field(default_factory=lambda: Limits(cpu_time=20, memory="2GiB"))
+    limits: Limits = _USUAL_LIMITS
     """Those of a checker, an interactor or a grader."""
     input_file: str = ""
     output_file: str = ""
@@ -45,7 +48,7 @@ class Terms:
     languages: tuple[str, ...] = ()
     """Those allowed, if not all are."""
     code_size: int | None = None
-    compiling: Limits = field(default_factory=Limits)
+    compiling: Limits = NO_LIMITS
     """The least that the compiler gets."""
 
 

@@ -50,6 +50,8 @@ class Warm:
     modules: tuple[str, ...]
     env: tuple[tuple[str, str], ...]
     """That of the job."""
+    script: str
+    """One of our own that many runs start with, to have compiled."""
 
 
 @dataclass(frozen=True, slots=True)

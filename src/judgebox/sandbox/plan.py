@@ -147,6 +147,7 @@ def zygote_fields(warm: Warm, isolation: Isolation) -> list[Field]:
             "-c",
             file.read(),
             len(warm.interpreter),
+            warm.script,
             *warm.modules,
         ]
     env = _environment(isolation.work, isolation.temporary) | dict(warm.env)

@@ -28,10 +28,10 @@ class Root:
 
     What is shared below a folder that each run gets afresh is bound to a stage in the box, and
     moved into place for each run. With `mapped`, the owner of what `user` could not otherwise use
-    appears as `user`.
+    appears as `user`. With `warm`, the box's own processes see the stage where runs will.
     """
 
-    def __init__(self, scene: Scene, user: int, *, mapped: bool) -> None:
+    def __init__(self, scene: Scene, user: int, *, mapped: bool, warm: bool) -> None:
         check_work_is_free(scene)
         self.box_steps: list[Field] = []
         self._late_steps: list[Field] = []
@@ -44,6 +44,10 @@ class Root:
         for device in DEVICES:
             self._make("file", device, "")
             self._bind(device, os.stat(device).st_ino, f".{device}", _NO_SUID | _READ_ONLY)
+        shows_stage = warm and any(_is_late(item.path) for item in scene.items)
+        if shows_stage:  # Nothing can be bound from the root's own file system.
+            self._make("folder", _STAGE, 0o755)
+            self._mount(f".{_STAGE}", "tmpfs", _INERT, "mode=755")
         for item in scene.items:
             self._show(item)
         for folder in scene.waypoints:
@@ -55,14 +59,17 @@ class Root:
         for item in scene.items:
             if item.access == "none" and item.is_folder:
                 self._mount(_in_box(item.path), "", _REMOUNT | _BIND | _READ_ONLY | _INERT)
+        if shows_stage:
+            self._show_stage()
         # A run may mount its own /proc only over one that is already fully visible.
         self._mount("./proc", "proc", _INERT | _NO_EXEC)
 
-    def show_stage(self) -> None:
-        """Let the box's own processes find what is staged, where runs will. A run covers this."""
+    def _show_stage(self) -> None:
+        """Each run's own folders cover what this mounts."""
         for _, kind, path, content, *_ in list(self._late_steps):
             if kind in ("folder", "link"):
                 self._make(str(kind), f"{_STAGE}{path}", content)
+        self._mount(f".{_STAGE}", "", _REMOUNT | _BIND | _READ_ONLY | _INERT)
         for folder in _FRESH:
             if _STAGE + folder in self._made:
                 self._mount(f".{folder}", _in_box(folder), _BIND | _RECURSIVE)

@@ -1,11 +1,14 @@
 """What a warm box's interpreter runs, as `python -c`: see supervisor/zygote.c.
 
 It is never imported, and runs on the submissions' Python, which may be as old as 3.8. Its arguments
-are the number of words that come before a script's name, and the modules to load.
+are the number of words that come before a script's name, the text of a script that runs will often
+start with, and the modules to load.
 """
 
+import _io
 import atexit
 import builtins
+import contextlib
 import ctypes
 import gc
 import os
@@ -23,7 +26,7 @@ def warm_up() -> "ctypes.PyDLL":
             raise RuntimeError("it is not CPython")
         library = ctypes.PyDLL(LIBRARY)
         library.zygote_serve.restype = ctypes.POINTER(ctypes.c_char_p)
-        for name in sys.argv[2:]:
+        for name in sys.argv[3:]:
             __import__(name)
         if "numpy" in sys.modules:
             __import__("numpy.random")
@@ -44,8 +47,8 @@ def run(path: str) -> object:
     main.__loader__ = SourceFileLoader("__main__", path)
     try:
         with open(path, "rb", buffering=0) as file:
-            code = compile(file.read(), path, "exec", dont_inherit=True)
-        exec(code, vars(main))
+            text = file.read()
+        exec(KNOWN.get(text) or compile(text, path, "exec", dont_inherit=True), vars(main))
     except SystemExit as leaving:
         if leaving.code is None or isinstance(leaving.code, int):
             return leaving.code or 0
@@ -66,8 +69,11 @@ def flush() -> bool:
             stream = getattr(sys, name, None)
             if stream is not None and not getattr(stream, "closed", False):
                 stream.flush()
-        except Exception:
+        except Exception as error:
             if name == "stdout":
+                with contextlib.suppress(Exception):
+                    print(f"Exception ignored in: {stream!r}", file=sys.stderr)
+                    print(f"{type(error).__name__}: {error}", file=sys.stderr)
                 return False
     return True
 
@@ -78,12 +84,16 @@ def finish(status: object) -> None:
         sys.modules["threading"]._shutdown()
     atexit._run_exitfuncs()
     flushed = flush()
+    # The collector may close a file before it has flushed the buffer in front of that.
+    for file in list(filter(_io._IOBase.__instancecheck__, gc.get_objects()))[::-1]:
+        with contextlib.suppress(Exception):
+            file.flush()
     if len(sys._current_frames()) == 1:  # A daemon thread would see its globals vanish.
         sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
         for name in ("__main__", *(sys.modules.keys() - LOADED)):
             sys.modules.pop(name, None)
         gc.collect()
-        flushed &= flush()
+        flushed = flushed and flush()
     flush_c_streams(None)
     if status is KeyboardInterrupt:
         library.signal(2, 0)
@@ -95,6 +105,7 @@ del sys.path[0]
 library = warm_up()
 flush_c_streams, after_fork = library.fflush, ctypes.pythonapi.PyOS_AfterFork_Child
 LOADED, before_script, itself = frozenset(sys.modules), int(sys.argv[1]), sys.modules["__main__"]
+KNOWN = {os.fsencode(sys.argv[2]): compile(sys.argv[2], "<harness>", "exec", dont_inherit=True)}
 sys.setrecursionlimit(sys.getrecursionlimit() + OWN_DEPTH)
 gc.collect()
 gc.freeze()

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
 from judgebox.errors import HostError, InputError
-from judgebox.judging.court import Court, Inquiry
+from judgebox.judging.court import Court
+from judgebox.judging.hearing import Inquiry
 from judgebox.judging.options import Options
 from judgebox.judging.programs import submission_from
 from judgebox.languages import catalog

@@ -26,9 +26,12 @@ class Namespaces(Isolation):
         self.guards = Guard.NOTHING
         if not self.spare_user and kernel.counts_processes_by_namespace():
             self.fellow_processes = 2 + bool(self.warm)  # the supervisor, init and a zygote
-        self._root = Root(self.scene, self.spare_user or INNER_ID, mapped=bool(self.spare_user))
-        if self.warm:
-            self._root.show_stage()
+        self._root = Root(
+            self.scene,
+            self.spare_user or INNER_ID,
+            mapped=bool(self.spare_user),
+            warm=bool(self.warm),
+        )
 
     def box_fields(self) -> list[Field]:
         maps = self._id_maps()
