@@ -12,7 +12,7 @@ from tests.support.traces import descendants, is_alive
 IS_WARM = "import sys; print('typing' in sys.modules and 'fractions' in sys.modules)"
 PROGRAMS = {
     "main": "import sys, os; print(__name__, os.path.basename(__file__), sys.argv,"
-    " sorted(globals()), sys.path[0] == os.getcwd(), sys.modules['__main__'].__dict__ is globals())",
+    " sorted(globals()), sys.path[0] == os.getcwd(), vars(sys.modules['__main__']) is globals())",
     "streams": "import sys; print(open(0).read(), sys.stdin.seekable(), sys.stdout.seekable(),"
     " sys.stdout.encoding, sys.stdout.line_buffering, 'é')",
     "traceback": "def f():\n    raise ValueError('x')\nprint(1)\nf()",

@@ -161,6 +161,8 @@ def test_python_2_is_told_by_its_words(code, is_old):
 
 
 def test_only_the_jurys_code_may_be_of_an_older_dialect(verify, cli, tmp_path):
-    old = "#include <cstdio>\nint main() throw(int) { int n; scanf(\"%d\", &n); printf(\"%d\", 2 * n); }"
+    old = (
+        '#include <cstdio>\nint main() throw(int) { int n; scanf("%d", &n); printf("%d", 2 * n); }'
+    )
     verify({"accepted/a.cpp": old}, status=0)
     assert "CE" in cli("judge", tmp_path / "p/submissions/accepted/a.cpp", tmp_path / "p").stdout

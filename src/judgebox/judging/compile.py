@@ -100,7 +100,9 @@ def _prepared(workshop: Workshop, layout: Layout) -> str | None:
     return None
 
 
-def _run_compiler(workshop: Workshop, layout: Layout, prepared: str | None, more: tuple[str, ...] = ()) -> Run:
+def _run_compiler(
+    workshop: Workshop, layout: Layout, prepared: str | None, more: tuple[str, ...] = ()
+) -> Run:
     step, prepare = workshop.language.compile, workshop.language.prepare
     step = msgspec.structs.replace(step, command=step.command + more)
     visible = (prepared,) if prepared else ()

@@ -7,7 +7,7 @@ from functools import partial
 
 from judgebox.errors import HostError, InputError
 from judgebox.judging import asserts, terms
-from judgebox.judging.compile import CompileError, Program, compile_program, unchecked
+from judgebox.judging.compile import CompileError, compile_program, unchecked
 from judgebox.judging.hearing import Hearing, Inquiry, Observer
 from judgebox.judging.options import Options, quota_for
 from judgebox.judging.programs import Builder, Runnable
@@ -15,7 +15,7 @@ from judgebox.judging.protocols import PROTOCOLS, Referee
 from judgebox.judging.steps import Workshop
 from judgebox.judging.trial import Trial
 from judgebox.judging.warm import can_be_warm, check_modules, require_importable
-from judgebox.languages.layout import Layout, lay_out
+from judgebox.languages.layout import lay_out
 from judgebox.languages.overrides import Overrides
 from judgebox.languages.submission import Submission
 from judgebox.limits import Limits, Quota
@@ -94,15 +94,18 @@ class Court:
             limits=quota.as_limits(),
         )
         observer.compiling(language.title, quota, [test.name for test in problem.tests])
+        if too_large:
+            return judgement(verdict=Verdict.CE, message=too_large)
+        inquiry = inquiry or Inquiry(lambda _: bool(options.get("all")))
         preload = _preload(workshop, options)
+        compiled = partial(compile_program, workshop, layout, may_be_old=inquiry.may_be_old)
         # Running a lone script shows that it compiles, and checking first would cost far more.
-        checks_late = preload is not None and len(layout.sources) == 1 and not too_large
+        checks_late = preload is not None and len(layout.sources) == 1
         try:
-            program = unchecked(layout) if checks_late else _compile(workshop, layout, too_large)
+            program = unchecked(layout) if checks_late else compiled()
             if isinstance(program, CompileError):
                 return _no_program(judgement, program)
             staff = self.staff()
-            inquiry = inquiry or Inquiry(lambda _: bool(options.get("all")))
             trial = Trial(
                 program=Runnable(submission.label, workshop, language.run, program, preload),
                 quota=quota,
@@ -119,7 +122,7 @@ class Court:
             else:
                 result = hearing.pass_or_fail(heard)
             if checks_late and _may_not_compile(result.tests[0], problem):
-                program = compile_program(workshop, layout)
+                program = compiled()
             return _no_program(judgement, program) if isinstance(program, CompileError) else result
         except HostError as error:
             return judgement(verdict=Verdict.JE, message=str(error), score=None)
@@ -131,10 +134,6 @@ def _preload(workshop: Workshop, options: Options) -> tuple[str, ...] | None:
     modules = check_modules(options.get("preload", ()))
     require_importable(workshop, modules)
     return modules
-
-
-def _compile(workshop: Workshop, layout: Layout, too_large: str | None) -> Program | CompileError:
-    return CompileError(too_large, "") if too_large else compile_program(workshop, layout)
 
 
 def _no_program(judgement: Callable[..., Judgement], error: CompileError) -> Judgement:

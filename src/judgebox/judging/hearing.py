@@ -42,6 +42,8 @@ class Inquiry:
     """How many times its limit a run may take before it is stopped."""
     keeps_output: bool = True
     """If not, only a glimpse of each failure's is kept."""
+    may_be_old: bool = False
+    """Whether the submission is the jury's: see `compile_program`."""
 
 
 class Hearing:

@@ -198,6 +198,7 @@ class _Package:
             lambda results: self._goes_on(expected, results),
             margin=problem.timing.slow_margin if limit and timing.should_be_slow(expected) else 1,
             keeps_output=False,
+            may_be_old=True,
         )
         judged = entrant.judgement = self._court.judge(
             submission_from(code), options, None, inquiry
