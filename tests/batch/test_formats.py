@@ -41,7 +41,7 @@ SETS = {
         {"input_output": CALL},
         0,
         "class Solution:\n    def f(self, a, b: List[int]): print('noise'); return (a, *b)",
-        "def f(a, b): print('\\n\\0[1, 2]')",
+        "open = 1\ndef f(a, b): print('\\n\\0[1, 2]')",
     ),
     "CodeContests": (
         {

@@ -12,6 +12,7 @@ from judgebox.files.text import clean_text, printable
 from judgebox.files.tree import Entry
 from judgebox.units import KiB, MiB, format_size
 
+MAX_DEPTH = 200
 MAX_RECORD = 256 * MiB
 """The most for one line, and for a file that is one array."""
 
@@ -28,6 +29,8 @@ class Record(NamedTuple):
         if self.text is None:
             raise InputError(f"it is over the most of {format_size(MAX_RECORD)}")
         value = parse(self.text)
+        if _is_deep(self.text, value):
+            raise InputError(f"it is nested deeper than {MAX_DEPTH}")
         if not isinstance(value, dict):
             raise InputError("it is no JSON object; write it as {...}")
         return value
@@ -48,6 +51,19 @@ def parse(text: bytes | str) -> Any:
         ) from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"it is not valid JSON ({printable(str(error)[:100])})") from None
+
+
+def _is_deep(text: bytes, value: Any) -> bool:
+    """What can just be read may be too deep to write again."""
+    level = [value] if text.count(b"[") + text.count(b"{") > MAX_DEPTH else []
+    for _ in range(MAX_DEPTH):
+        if not level:
+            return False
+        parts = (
+            x.values() if isinstance(x, dict) else x for x in level if isinstance(x, dict | list)
+        )
+        level = list(chain.from_iterable(parts))
+    return True
 
 
 def read_records(entry: Entry) -> Iterator[Record]:

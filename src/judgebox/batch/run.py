@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from judgebox.batch.output import Line, Output, stamp_path
-from judgebox.batch.samples import Sample, Samples
+from judgebox.batch.samples import Sample, Samples, digest_of
 from judgebox.batch.summary import Summary
 from judgebox.batch.tasks import Tasks
 from judgebox.errors import HostError, InputError
@@ -30,7 +30,7 @@ from judgebox.sandbox.cancel import Cancellation
 from judgebox.sandbox.runner import Runner
 
 _RESULT_KEYS = ("passed", "judgement", "error")
-_NOT_DECIDING = ("warm", "preload", "root", "checker", "include")
+_NOT_AS_GIVEN = ("warm", "preload", "root", "checker", "include", "limits", "language_limits")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -55,7 +55,11 @@ def run_batch(runner: Runner, batch: Batch, progress: Callable[[int, int], None]
         if samples.is_class and not tasks.only:
             raise InputError("a folder of students needs --problems with one problem's tests")
         grader = _Grader(runner, batch, tasks, of_class=samples.is_class)
-        inputs = {"samples": samples.digest, "problems": tasks.digest(), "options": _digest(batch)}
+        inputs = {
+            "samples": samples.digest,
+            "problems": tasks.digest(),
+            "options": _digest(batch, runner),
+        }
         output = Output(batch.out, inputs, of_class=samples.is_class)
         stack.callback(output.close)
         for line in output.earlier():
@@ -72,18 +76,15 @@ def run_batch(runner: Runner, batch: Batch, progress: Callable[[int, int], None]
     return summary.to_dict() | {"resumed": resumed, "warnings": warnings}
 
 
-def _digest(batch: Batch) -> str:
+def _digest(batch: Batch, runner: Runner) -> str:
     """An option that is left out counts for nothing, so that later releases can add some."""
-    stated = {key: x for key, x in batch.options.items() if key not in _NOT_DECIDING and x}
-    limits = {"": stated.pop("limits", None), **dict(batch.options.get("language_limits") or {})}
-    stated.pop("language_limits", None)
-    figures = {
-        name: {k: x for k, x in asdict(each).items() if x}
-        for name, each in limits.items()
-        if isinstance(each, Limits)
-    }
-    included = [os.path.abspath(path) for path in batch.options.get("include", ())]
-    text = json.dumps([stated, figures, included], sort_keys=True)
+    options = batch.options
+    stated = {key: x for key, x in options.items() if key not in _NOT_AS_GIVEN and x is not False}
+    limits = {"": options.get("limits") or Limits(), **(options.get("language_limits") or {})}
+    figures = {name: {k: x for k, x in asdict(each).items() if x} for name, each in limits.items()}
+    included = [digest_of(Path(path)) for path in options.get("include", ())]
+    image = runner.image and os.path.basename(runner.image.folder)
+    text = json.dumps([stated, figures, included, batch.toolchains, image], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()
 
 
@@ -92,6 +93,7 @@ class _Grader:
 
     def __init__(self, runner: Runner, batch: Batch, tasks: Tasks, *, of_class: bool) -> None:
         self._runner, self._batch, self._tasks = runner, batch, tasks
+        self._of_class = of_class
         every_test = of_class or bool(batch.options.get("all"))
         self._inquiry = Inquiry(lambda _: every_test, keeps_output=False)
         own = filter(None, (batch.samples, batch.problems, batch.out))
@@ -111,6 +113,8 @@ class _Grader:
             court = self._court(problem, cancel)
             judgement = court.judge(submission, batch.options, None, self._inquiry)
         except (InputError, HostError) as error:
+            if isinstance(error, HostError) and not self._of_class:
+                raise  # The same command will go on here, once the host is mended.
             return fields | {
                 "passed": False,
                 "judgement": None,

@@ -85,9 +85,7 @@ class _Student:
     def digest(self) -> object:
         try:
             self.check_link()
-            path = self._path
-            files = open_tree(path).files if is_tree(path) else {"": file_entry(path)}
-            return self.place, [(name, _digest(entry.chunks())) for name, entry in files.items()]
+            return self.place, digest_of(self._path)
         except InputError:
             return self.place
 
@@ -118,6 +116,12 @@ class Samples:
 
     def __iter__(self) -> Iterator[Sample]:
         yield from self._students if self.is_class else map(_Line, read_records(self._file))
+
+
+def digest_of(path: Path) -> str:
+    """Return what changes when a file, or the content of a folder or a zip, does."""
+    files = open_tree(path).files if is_tree(path) else {"": file_entry(path)}
+    return _digest(repr((name, _digest(x.chunks()))).encode() for name, x in files.items())
 
 
 def _digest(chunks: Iterator[bytes]) -> str:

@@ -44,7 +44,9 @@ class Summary:
     def to_dict(self) -> dict[str, Any]:
         """Return the JSON form. There is a pass@k where every problem has k samples."""
         tried, solved = self._tried, self._solved
-        ks = [k for k in _KS if k <= min(tried.values(), default=0)]
+        # Samples with no id may each have a problem of their own.
+        most = 1 if None in tried else min(tried.values(), default=0)
+        ks = [k for k in _KS if k <= most]
         chances = {k: [pass_at(k, tried[key], solved[key]) for key in tried] for k in ks}
         many = max(self.samples // 100, min(3, self.samples))
         return {

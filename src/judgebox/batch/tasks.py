@@ -106,6 +106,8 @@ class Tasks:
             if key in self._sources:
                 raise InputError(f"{entry.label} has two problems {printable(key[:100])}; keep one")
             self._sources[key] = partial(self._spooled, self._spool.tell(), len(text)), len(text)
+            if id_of(fields | {"name": None}) is None:
+                self._sources.setdefault(str(position), self._sources[key])
             self._spool.write(text)
             self._digest.update(text)
         self._spool.flush()

@@ -20,6 +20,8 @@ from judgebox.units import KiB
 LANGUAGES = ("python", "pypy")
 
 _HARNESS = "_harness.py"
+_SILENCE = b"import os as _os; _os.dup2(_os.open(_os.devnull, _os.O_WRONLY), 2)\n"
+"""For a second try, where a flood of stderr has left no room for the proof."""
 
 
 def run_with(program: Runnable, job: Job, script: Script) -> tuple[Run, Finding | None]:
@@ -33,6 +35,8 @@ def run_with(program: Runnable, job: Job, script: Script) -> tuple[Run, Finding 
     command = [*job.command[:at], _HARNESS, *job.command[at:]]
     run = program.run(replace(job, command=command, files={**job.files, **files}))
     before, found, after = run.stderr.partition(proof)
+    if run.stderr_truncated and not found and not script.before.startswith(_SILENCE):
+        return run_with(program, job, replace(script, before=_SILENCE + script.before))
     if found:
         run = replace(run, _stderr=Blob(before + after[1:]))
     if after[:1] == b"?":
@@ -47,5 +51,6 @@ def run_with(program: Runnable, job: Job, script: Script) -> tuple[Run, Finding 
 def _assertion(stderr: bytes) -> str:
     """Return the line of the test that failed, and the error."""
     tail = stderr[-2 * KiB :]
-    lines = tail.rpartition(b'  File "<test>", ')[2].splitlines()[:6]
+    _, found, rest = tail.rpartition(b'  File "<test>", ')
+    lines = rest.splitlines()[:6] if found else rest.splitlines()[-1:]
     return printable(b"\n".join(x.strip() for x in lines if x.strip(b" ^~")), multiline=True)

@@ -32,15 +32,21 @@ from math import ceil, cos, exp, fabs, floor, gcd, log, log2, sin, sqrt, tan
 from typing import Dict, List, Optional, Set, Tuple
 """
 _CALL = """
-def _call(name, arguments, names):
-    import json, os, sys
-    function = getattr(names["Solution"](), name, None) if "Solution" in names else None
-    result = (function or eval(name, names))(*json.loads(arguments))
-    plain = lambda value: value.tolist() if hasattr(value, "tolist") else repr(value)
-    sys.stdout.flush()
-    with open(1, "w", closefd=False) as stdout:
-        print("\\n\\0" + json.dumps(result, default=plain, skipkeys=True), file=stdout)
-_call(%a, %a, globals())
+exec('''
+import json, numbers, sys
+def plain(value):
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    return float(value) if isinstance(value, numbers.Number) else repr(value)
+def keyed(value):
+    numbered = isinstance(value, dict) and all(key.lstrip("-").isdecimal() for key in value)
+    return {int(key): each for key, each in value.items()} if numbered else value
+function = getattr(names["Solution"](), name, None) if "Solution" in names else None
+result = (function or eval(name, names))(*map(keyed, json.loads(arguments)))
+sys.stdout.flush()
+with open(1, "w", closefd=False) as stdout:
+    print(chr(10) + chr(0) + json.dumps(result, default=plain), file=stdout)
+''', {"names": globals(), "name": %a, "arguments": %a})
 """
 
 
@@ -115,7 +121,11 @@ def _apps(fields: Fields) -> Task:
     pairs = _pairs(_typed(tests, "inputs", list, []), _typed(tests, "outputs", list, []))
     if not (name := _typed(tests, "fn_name", str, "")) or not pairs:
         return Task(_problem([Case(input=_lines(x), answer=_lines(y)) for x, y in pairs]))
-    calls = [_call(str(number), name, *pair) for number, pair in enumerate(pairs, 1)]
+    # APPS wraps all the answers of some problems in a list, and does not say of which.
+    wrapped = all(isinstance(answer, list) and len(answer) == 1 for _, answer in pairs)
+    calls = [
+        _call(str(number), name, *pair, wrapped=wrapped) for number, pair in enumerate(pairs, 1)
+    ]
     return Task(Problem(calls), language="python")
 
 
@@ -125,7 +135,7 @@ def _lines(value: Any) -> str:
     return text if text.endswith("\n") else f"{text}\n"
 
 
-def _call(label: str, name: str, arguments: Any, expected: Any) -> Test:
+def _call(label: str, name: str, arguments: Any, expected: Any, *, wrapped: bool) -> Test:
     """The result is printed and compared outside, so the answer is never in the sandbox."""
     if isinstance(arguments, str):  # One argument a line, each as JSON.
         try:
@@ -134,14 +144,13 @@ def _call(label: str, name: str, arguments: Any, expected: Any) -> Test:
         except (ValueError, RecursionError):
             arguments = [arguments] if isinstance(arguments, str) else arguments
     text = json.dumps(arguments if isinstance(arguments, list) else [arguments])
-    script = Script((_CALL % (name, text)).encode(), _TAKEN_FOR_GRANTED, partial(_check, expected))
+    answers = [expected, *expected] if wrapped else [expected]
+    script = Script((_CALL % (name, text)).encode(), _TAKEN_FOR_GRANTED, partial(_check, answers))
     return Test(label, tuple, None, script=script)
 
 
-def _check(expected: Any, output: bytes, tolerance: float | None) -> str | None:
-    """APPS wraps the answers of some problems in a list, and does not say of which."""
+def _check(answers: list[Any], output: bytes, tolerance: float | None) -> str | None:
     line = output.rpartition(b"\n\0")[2].partition(b"\n")[0]
-    answers = [expected, *(expected if isinstance(expected, list) and len(expected) == 1 else ())]
     try:
         result = json.loads(line)
         if any(_is_same(result, answer, tolerance or 0) for answer in answers):

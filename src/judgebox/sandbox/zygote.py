@@ -13,6 +13,7 @@ import ctypes
 import gc
 import os
 import sys
+import weakref
 from importlib.machinery import SourceFileLoader
 
 CHANNEL, LIBRARY = 3, "/proc/self/fd/4"
@@ -51,7 +52,7 @@ def run(path: str) -> object:
         exec(KNOWN.get(text) or compile(text, path, "exec", dont_inherit=True), vars(main))
     except SystemExit as leaving:
         if leaving.code is None or isinstance(leaving.code, int):
-            return leaving.code or 0
+            return leaving.code or 0 if abs(leaving.code or 0) <= sys.maxsize else 255
         print(leaving.code, file=sys.stderr)
     except BaseException as error:
         trace = error.__traceback__ and error.__traceback__.tb_next
@@ -78,6 +79,25 @@ def flush() -> bool:
     return True
 
 
+class Witness:
+    """Lives as long as the globals that it is put in."""
+
+    def __init__(self, names: "dict[str, object]") -> None:
+        self.names, names["__witness__"] = names, self
+
+
+def drop_modules() -> None:
+    """Let the run's objects be finalised, even those that a loaded module has come to refer to."""
+    witness = weakref.ref(Witness(getattr(sys.modules.get("__main__"), "__dict__", {})))
+    for name in ("__main__", *(sys.modules.keys() - LOADED)):
+        sys.modules.pop(name, None)
+    gc.collect()
+    if survivor := witness():
+        while survivor.names:
+            survivor.names.popitem()
+        gc.collect()
+
+
 def finish(status: object) -> None:
     """End as the interpreter would, but leave alone all that came from the zygote."""
     if "threading" in sys.modules:
@@ -90,9 +110,7 @@ def finish(status: object) -> None:
             file.flush()
     if len(sys._current_frames()) == 1:  # A daemon thread would see its globals vanish.
         sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
-        for name in ("__main__", *(sys.modules.keys() - LOADED)):
-            sys.modules.pop(name, None)
-        gc.collect()
+        drop_modules()
         flushed = flushed and flush()
     flush_c_streams(None)
     if status is KeyboardInterrupt:
