@@ -61,3 +61,15 @@ def test_an_output_from_other_inputs_is_left_alone(batch, out):
     out.with_name("out.jsonl.batch").unlink()
     assert "what it came from" in batch(None, None, status=2).stderr
     assert out.read_bytes() == before
+
+
+def test_a_missing_toolchain_stops_the_batch_before_its_line_is_written(cli, out):
+    (out.parent / "samples").write_text(lines([{"solution": "", "language": "c", "tests": [{}]}]))
+    done = cli("batch", "samples", "--out", out, cwd=out.parent, env={"PATH": "/none"})
+    assert (done.returncode, out.read_text()) == (3, "")
+
+
+def test_a_changed_starter_file_is_another_option(batch, out):
+    for text, status in (("a = 1", 0), ("a = 2", 2)):
+        (out.parent / "given.py").write_text(text)
+        assert batch(SAMPLES[:1], None, "--include", "given.py", status=status).returncode == status

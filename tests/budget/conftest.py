@@ -1,6 +1,7 @@
 """A budget may end its process, so each tool here is a process of its own."""
 
 import json
+import os
 import subprocess
 import sys
 import textwrap
@@ -38,7 +39,10 @@ def tool(tmp_path):
         block = f"with Budget(stats='stats.json', {limits}) as budget:\n{body}"
         (tmp_path / "tool.py").write_text("\n".join([PRELUDE, before, block, after]))
         command = [*wrapper, sys.executable, "tool.py"]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=100)
+        env = os.environ | {"PYTHONUNBUFFERED": ""}
+        done = subprocess.run(
+            command, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=100
+        )
         assert done.returncode == status, done.stderr
         done.lines = [line for line in done.stdout.splitlines() if line]
         done.stats = json.loads((tmp_path / "stats.json").read_text())["resources"]

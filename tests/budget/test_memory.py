@@ -87,10 +87,10 @@ def test_memory_that_stays_too_high_ends_the_tool_after_a_grace(tool):
 
 def test_the_last_mark_has_no_grace(tool):
     done = tool(
-        "memory='400MB', memory_headroom='300MB'",
+        "memory='200MB', memory_headroom='140MB'",
         """
-        held = b"x" * 300_000_000
-        time.sleep(0.7)
+        held = b"x" * 130_000_000
+        time.sleep(0.5)
         print("within the grace")
         """,
     )

@@ -26,8 +26,8 @@ PROGRAMS = {
     "unclosed file and a daemon": "import threading, time; out = open(1, 'w'); out.write('kept')\n"
     "threading.Thread(target=time.sleep, args=[99], daemon=True).start()",
     "finaliser": "class A:\n    def __del__(self): print('gone', B)\nB = 1; a = A()",
-    "finaliser behind typing": "from typing import List\nclass A:\n    def __del__(self): print(1)\n"
-    "def f(x: List[A]): pass\na = A()",
+    "finaliser behind typing": "from typing import List\nclass A:\n"
+    "    def __del__(self): print(1)\ndef f(x: List[A]): pass\na = A()",
     "huge exit code": "raise SystemExit(1 << 63)",
     "own stdout": "import io, sys; sys.stdout = io.TextIOWrapper(sys.stdout.buffer); print(1)",
     "closed stdout": "import os; print(1); os.close(1)",
