@@ -8,7 +8,9 @@ import time
 
 import pytest
 
+from judgebox import JudgeboxError
 from judgebox.host.cgroups import cgroup_of, memory_cgroup
+from judgebox.host.delegation import v2_parent
 
 BURN = "timeout 20 sh -c 'ulimit -t 1; while :; do :; done'"
 
@@ -17,10 +19,16 @@ BURN = "timeout 20 sh -c 'ulimit -t 1; while :; do :; done'"
 def enclosed():
     """Returns the words that start a command in a new cgroup, below one that is capped."""
     own = memory_cgroup()
-    parents = [own, cgroup_of("cpuacct")] if own and own.version == 1 else [own]
-    if not all(each and os.access(each.path, os.W_OK) for each in parents):
+    try:
+        if own and own.version == 1:
+            parents = [each and each.path for each in (own, cgroup_of("cpuacct"))]
+        else:
+            parents = [v2_parent()]
+    except JudgeboxError:
+        parents = [None]
+    if not all(each and os.access(each, os.W_OK) for each in parents):
         pytest.skip("needs a writable cgroup")
-    outer = [f"{each.path}/harness-{os.getpid()}" for each in parents]
+    outer = [f"{each}/harness-{os.getpid()}" for each in parents]
     with contextlib.ExitStack() as stack:
         for folder in (*outer, f"{outer[0]}/inner"):
             os.mkdir(folder)

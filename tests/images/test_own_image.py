@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[2]
 CONTAINER = """set -e
 echo +memory +pids >/sys/fs/cgroup/cgroup.subtree_control
 mkdir /sys/fs/cgroup/container; echo 0 >/sys/fs/cgroup/container/cgroup.procs
-exec unshare --cgroup --mount --pid --fork sh -ec '
+exec unshare --cgroup --mount sh -ec '
     cd "$0"; chown 1000 home/judge; chmod 1777 tmp; mount --bind . .; cd "$0"
     mount -t proc none proc; mount --rbind /dev dev; mount -t tmpfs none sys
     mkdir -p sys/fs/cgroup sys/kernel; mount --bind /sys/kernel sys/kernel
@@ -65,7 +65,8 @@ def test_it_judges_with_a_delegated_cgroup_in_the_guest(own_image):
         pytest.skip("qemu-system-x86_64 is missing")
     entrypoint = json.loads(docker("inspect", "-f", "{{json .Config.Entrypoint}}", own_image))
     command = [*entrypoint, "judgebox", "judge", "/sum/solution.sh", "/sum/tests", "--json"]
-    guest = [ROOT / "scripts/in-v2-guest", "sh", "-c", CONTAINER, open_image(own_image).folder]
+    container = ["unshare", "--pid", "--fork", "sh", "-c", CONTAINER, open_image(own_image).folder]
+    guest = [ROOT / "scripts/in-v2-guest", *container]
     env = {name: value for name, value in os.environ.items() if name != "XDG_CACHE_HOME"}
     done = subprocess.run([*guest, *command], env=env, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, ""), done.stdout
