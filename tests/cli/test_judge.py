@@ -67,7 +67,7 @@ def test_json_is_one_document(cli, source):
     assert [test["name"] for test in document["tests"]] == ["1", "2", "3"]
     assert set(document["tests"][0]) == {
         *("name", "verdict", "message", "status", "cause", "exit_code", "signal", "cpu_time"),
-        *("wall_time", "peak_memory", "stderr_truncated", "isolation", "limiter"),
+        *("wall_time", "peak_memory", "stderr_truncated", "isolation", "limiter", "score"),
     }
 
 

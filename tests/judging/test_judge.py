@@ -10,7 +10,7 @@ import pytest
 from judgebox import Case, Limits, Sandbox, Source
 from judgebox.errors import HostError, InputError
 from judgebox.judging import cache
-from judgebox.judging.judge import quota_for
+from judgebox.judging.options import quota_for
 from judgebox.languages import catalog
 from judgebox.limits import MAX_SECONDS
 from judgebox.problems import Problem

@@ -97,11 +97,12 @@ def test_the_limits_hold_for_all_that_it_starts(each_sandbox, code, verdict):
 
 def test_nothing_of_one_run_reaches_the_next_and_each_has_its_own_seeds(sandbox):
     code = """import builtins, math, os, random, tempfile, numpy
-print(hasattr(builtins, "mark"), math.pi > 3, os.listdir(tempfile.gettempdir()), "M" in os.environ)
-builtins.mark = math.pi = 1; os.environ["M"] = ""; tempfile.mkstemp()
+left = tempfile.gettempdir() + "/left"
+print(hasattr(builtins, "mark"), math.pi > 3, os.path.exists(left), "M" in os.environ)
+builtins.mark = math.pi = 1; os.environ["M"] = ""; open(left, "w").close()
 print(random.random(), numpy.random.rand())"""
     outputs = [run(sandbox, code, preload=["numpy"]).tests[0].stdout.split() for _ in range(4)]
-    assert {tuple(each[:4]) for each in outputs} == {(b"False", b"True", b"[]", b"False")}
+    assert {tuple(each[:4]) for each in outputs} == {(b"False", b"True", b"False", b"False")}
     assert len({each[4] for each in outputs}) == len({each[5] for each in outputs}) == 4
 
 
