@@ -29,10 +29,10 @@ class Bench:
             for key, code in samples:
                 print(json.dumps({"task_id": key, "completion": code}), file=file)
 
-    def ours(self) -> tuple[float, int]:
+    def ours(self, where: str = "--jobs=2") -> tuple[float, int]:
         """Return the seconds of the whole command, and its own peak memory."""
         self._out.unlink(missing_ok=True)
-        options = ["--problems", self._problems, "--out", self._out, "--jobs", "2", "-t", "3"]
+        options = ["--problems", self._problems, "--out", self._out, where, "-t", "3"]
         command = [sys.executable, "-m", "judgebox", "batch", self._samples, *options]
         start, peak = time.perf_counter(), 0
         with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:

@@ -1,11 +1,8 @@
 """What 20,000 runs leave behind in the caller and its supervisors. Run it on an idle machine."""
 
-import os
-import time
-from collections import Counter
-from pathlib import Path
 
 from common import begin, row
+from holdings import holdings
 from peers import Judgebox
 
 import judgebox
@@ -27,28 +24,6 @@ def run_many(count: int) -> None:
         command, limits, status = endings[index % len(endings)]
         run = judgebox.run(command, limits=limits, stdin=b"input", files={"file": b"text"})
         assert run.status == status, run
-
-
-def family(process: Path) -> list[Path]:
-    """Return the folders in /proc of a process and its descendants."""
-    children = [pid for file in process.glob("task/*/children") for pid in file.read_text().split()]
-    return [process, *(each for pid in children for each in family(Path("/proc", pid)))]
-
-
-def holdings() -> Counter[str]:
-    time.sleep(1)  # The last run is torn down in the background.
-    held: Counter[str] = Counter()
-    for process in family(Path("/proc/self")):
-        pages = int((process / "statm").read_text().split()[1])
-        held["memory, KiB"] += pages * os.sysconf("SC_PAGESIZE") // 1024
-        held["processes"] += 1
-        held["mounts"] += len((process / "mountinfo").read_text().splitlines())
-        try:
-            held["descriptors"] += len(os.listdir(process / "fd"))
-        except PermissionError:
-            held["processes that hide their descriptors"] += 1
-    held["cgroups"] = sum(1 for _ in os.walk("/sys/fs/cgroup"))
-    return held
 
 
 if __name__ == "__main__":

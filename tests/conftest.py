@@ -72,6 +72,27 @@ def base():
 
 
 @pytest.fixture(scope="session")
+def postgres():
+    from tests.support.servers import Postgres
+
+    if not Postgres.program():
+        pytest.skip("PostgreSQL is missing")
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (path := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("chromium is missing")
+    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=quiet)
+
+
+@pytest.fixture(scope="session")
 def ordinary_user():
     if os.geteuid():
         pytest.skip("needs root, to become another user")

@@ -15,3 +15,7 @@ class HostError(JudgeboxError):
 
 class Cancelled(JudgeboxError):
     """The caller cancelled the work, and its run has been killed."""
+
+
+class Unavailable(JudgeboxError):
+    """The database or the broker cannot be used just now."""

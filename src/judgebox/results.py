@@ -46,7 +46,7 @@ class Verdict(StrEnum):
         return repr(self.value)
 
 
-_NOT_IN_JSON = {"files", "_stdout", "_stderr", "_feedback"}
+_NOT_IN_JSON = {"files", "_stdout", "_stderr", "_feedback", "_compiler"}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -126,6 +126,7 @@ class Judgement:
     compile_output: str = ""
     tests: list[CaseResult] = field(default_factory=list)
     groups: list[GroupResult] = field(default_factory=list)
+    _compiler: Status | None = field(default=None, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the JSON form."""
@@ -146,6 +147,12 @@ def _json_names(kind: type) -> list[str]:
     common = {each.name for each in fields(_Outcome)}
     names = (each.name for each in fields(kind) if each.name not in _NOT_IN_JSON)
     return sorted(names, key=common.__contains__)
+
+
+def signal_number(name: str) -> int:
+    """Return the number of a signal that `ending_of` has named."""
+    usual, _, offset = name.partition("SIGRTMIN")
+    return int(signal.Signals[usual]) if usual else signal.SIGRTMIN + int(offset or 0)
 
 
 def ending_of(wait_status: int) -> tuple[int | None, str | None]:

@@ -10,7 +10,7 @@ MiB = 1024**2
 GiB = 1024**3
 
 _QUANTITY = re.compile(r"\s*([-+]?(?:\d{1,30}\.?\d*|\.\d+))\s*([a-zA-Z]*)\s*", re.ASCII)
-_SECONDS = {"": 1, "ms": 0.001, "s": 1, "sec": 1, "min": 60, "h": 3600}
+_SECONDS = {"": 1, "ms": 0.001, "s": 1, "sec": 1, "min": 60, "h": 3600, "d": 86400}
 _BYTES = {"b": 1} | {
     prefix + suffix: base**power
     for power, prefix in enumerate("kmgt", start=1)

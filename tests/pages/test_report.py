@@ -1,22 +1,10 @@
 """The HTML report, in a real browser."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
 
 from tests.support.packages import RIGHT, SLOW, data, write
 
 MARKUP = "</pre></title><img src=x onerror=document.title=1><script>document.title=1</script>"
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (path := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("chromium is missing")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
 
 
 @pytest.mark.parametrize("command", ["judge", "verify"])

@@ -15,7 +15,7 @@ from judgebox.files.tree import file_entry, is_tree, open_tree
 from judgebox.judging.options import Options
 from judgebox.languages.source import Source
 from judgebox.languages.submission import Submission, load_submission
-from judgebox.problems.problem import Problem
+from judgebox.problems.datasets import Task
 
 _CODE_KEYS = ("solution", "completion", "code", "source_code", "source")
 
@@ -30,7 +30,7 @@ class Sample(Protocol):
 
     def case(
         self, fields: dict[str, Any], tasks: Tasks, options: Options
-    ) -> tuple[Submission, Problem]:
+    ) -> tuple[Submission, Task]:
         """Return what to judge. Raises `InputError`."""
 
 
@@ -43,7 +43,7 @@ class _Line:
 
     def case(
         self, fields: dict[str, Any], tasks: Tasks, options: Options
-    ) -> tuple[Submission, Problem]:
+    ) -> tuple[Submission, Task]:
         task = tasks.find(fields)
         key = next((key for key in _CODE_KEYS if fields.get(key) is not None), None)
         if key is None or not isinstance(fields[key], str):
@@ -53,7 +53,7 @@ class _Line:
         submission = load_submission(
             Source(text, language), entry=options.get("entry"), include=options.get("include", ())
         )
-        return submission, task.problem
+        return submission, task
 
 
 class _Student:
@@ -66,7 +66,7 @@ class _Student:
 
     def case(
         self, fields: dict[str, Any], tasks: Tasks, options: Options
-    ) -> tuple[Submission, Problem]:
+    ) -> tuple[Submission, Task]:
         assert tasks.only
         self.check_link()
         submission = load_submission(
@@ -76,7 +76,7 @@ class _Student:
             include=options.get("include", ()),
             skip=tasks.only.problem.paths,
         )
-        return submission, tasks.only.problem
+        return submission, tasks.only
 
     def check_link(self) -> None:
         if not Path(os.path.realpath(self._path)).is_relative_to(self._folder.resolve()):

@@ -4,6 +4,7 @@ import hashlib
 import os
 import tempfile
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -39,7 +40,7 @@ def task_of(fields: Fields) -> Task:
     """Return the task in a record. Raises `InputError`."""
     if not (read := reader_of(fields)):
         raise InputError("it has no test, test_list, input_output, public_tests or tests")
-    return read(fields)
+    return replace(read(fields), record=fields)
 
 
 class Tasks:

@@ -15,6 +15,8 @@ COMMANDS = (
     "judge",
     "verify",
     "batch",
+    "serve",
+    "worker",
     "run",
     "budget",
     "image",

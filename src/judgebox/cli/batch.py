@@ -1,13 +1,16 @@
 """`judgebox batch`."""
 
+import contextlib
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from judgebox.cli.options import Jobs, Json, JudgingOptions, LimitOptions, SandboxOptions
+from judgebox.cli.serving import require_extra
 
 
 def batch(
@@ -22,28 +25,42 @@ def batch(
         Path | None, typer.Option(metavar="PATH", help="A data set, or one problem's tests.")
     ] = None,
     jobs: Jobs = None,
+    broker: Annotated[
+        str | None, typer.Option(metavar="URL", help="Leave the judging to workers on this Redis.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Judge many samples. After an interruption, the same command goes on where it stopped."""
     from json import dumps
 
-    from judgebox.batch.run import Batch, run_batch
+    from judgebox.batch.grader import Batch, Grader, LocalGrader
+    from judgebox.batch.records import MAX_DIGITS
+    from judgebox.batch.run import run_batch
+    from judgebox.batch.tasks import Tasks
     from judgebox.cli.progress import progress_bar
-    from judgebox.judging.many import check_jobs
 
     options = judging.options(limits)
     options.setdefault("warm", True)
-    sys.set_int_max_str_digits(1_000_000)  # APPS has numbers that are longer than Python's default.
+    sys.set_int_max_str_digits(MAX_DIGITS)
     request = Batch(
         samples=samples,
         problems=problems,
         out=out,
         options=options,
         toolchains=sandbox.toolchains(),
-        jobs=check_jobs(jobs),
+        jobs=jobs,
     )
-    with sandbox.runner() as runner, progress_bar("samples") as progress:
-        summary = run_batch(runner, request, progress)
+    make_grader: Callable[[Batch, Tasks], Grader]
+    with contextlib.ExitStack() as stack:
+        if broker:
+            require_extra("cluster")
+            from judgebox.cluster.spread import ClusterGrader
+
+            sandbox.require_none_for_workers()
+            make_grader = partial(ClusterGrader, broker)
+        else:
+            make_grader = partial(LocalGrader, stack.enter_context(sandbox.runner()))
+        summary = run_batch(request, make_grader, stack.enter_context(progress_bar("samples")))
     print(dumps(summary, indent=2) if json else "\n".join(_lines(summary)))
 
 

@@ -1,5 +1,6 @@
 """The options that several commands share. Each is declared here alone."""
 
+import os
 from contextlib import closing
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
@@ -163,6 +164,13 @@ class SandboxOptions(Group, panel="Sandbox"):
         return closing(
             make_runner(self.isolation, self.limiter, self.cap_address_space, self.image or None)
         )
+
+    def require_none_for_workers(self) -> None:
+        """Raise `InputError` for an option that would be expected to reach the workers."""
+        for name, usual in vars(SandboxOptions({})).items():
+            if getattr(self, name) != usual and f"JUDGEBOX_{name.upper()}" not in os.environ:
+                flag = f"--{name.replace('_', '-')}"
+                raise InputError(f"with --broker the sandbox is the workers'; give {flag} to them")
 
     def toolchains(self) -> dict[str, str]:
         """Return the overrides in JUDGEBOX_TOOLCHAIN, with those of `--toolchain` on top."""

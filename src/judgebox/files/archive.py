@@ -32,7 +32,7 @@ _LOCAL_HEADER = struct.Struct("<4s22xHH")
 
 
 def list_zip(path: Path, status: os.stat_result, bounds: Bounds) -> dict[str, Entry]:
-    """Return the files in a zip by relative name. See `open_tree`."""
+    """Return the files in a zip by their names in it. See `open_tree`."""
     zip_label, real = label_of(path), path.resolve()
     tally = Tally(zip_label, bounds)
     files: dict[str, Entry] = {}
@@ -57,7 +57,7 @@ def list_zip(path: Path, status: os.stat_result, bounds: Bounds) -> dict[str, En
     for name, target in targets.items():
         tally.add(files[name].label, depth=0, size=target.size)
     _require_distinct_folders(files)
-    return _unwrapped(files | targets)
+    return files | targets
 
 
 class _CappedFile(io.FileIO):
@@ -142,7 +142,7 @@ def _require_distinct_folders(files: dict[str, Entry]) -> None:
                 raise InputError(f"{files[name].label} is both a file and a folder; rename one")
 
 
-def _unwrapped(files: dict[str, Entry]) -> dict[str, Entry]:
+def unwrapped(files: dict[str, Entry]) -> dict[str, Entry]:
     """Strip the one folder that holds everything, if there is one."""
     tops = {name.partition("/")[0] for name in files}
     if len(tops) != 1 or tops & files.keys():

@@ -49,9 +49,9 @@ def open_tree(
     if stat.S_ISDIR(status.st_mode):
         files = list_folder(path, bounds, reach or Reach((path.resolve(),)), only)
     elif _is_zip(path, status):
-        from judgebox.files.archive import list_zip
+        from judgebox.files.archive import list_zip, unwrapped
 
-        files = list_zip(path, status, bounds)
+        files = unwrapped(list_zip(path, status, bounds))
     else:
         raise InputError(
             f"{label_of(path)} is neither a folder nor a zip; "

@@ -5,6 +5,7 @@ identical files; then as tokens, from where the bytes part; then as numbers, if 
 tolerance; and last to describe a difference.
 """
 
+import io
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -34,9 +35,19 @@ def first_difference(output: Stream, answer: Stream, how: Comparison = EXACT) ->
     if index is not None and (how.absolute, how.relative) != (None, None):
         index = _first_distant_token(rest(output), rest(answer), how)
     if index is None:
-        return _first_unequal_gap(output, answer) if how.heeds_space else None
+        if how.by_lines:
+            output, answer = _trimmed(output), _trimmed(answer)
+        return _first_unequal_gap(output, answer) if how.heeds_space or how.by_lines else None
     deque(answer(), maxlen=0)  # A damaged answer may raise only at its end, and earns no WA.
     return _describe(_find(output, start, index), _find(answer, start, index))
+
+
+def _trimmed(stream: Stream) -> Stream:
+    """Return the text, held in memory, without whitespace at the end of its lines or of itself."""
+    text = bytearray()
+    for line in io.BytesIO(b"".join(stream()).rstrip()):
+        text += line.rstrip() + b"\n"
+    return lambda: (bytes(text),)
 
 
 def _first_unequal_gap(output: Stream, answer: Stream) -> str | None:

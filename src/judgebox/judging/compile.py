@@ -12,7 +12,7 @@ from judgebox.judging import cache
 from judgebox.judging.prepared import prepared_folder
 from judgebox.judging.steps import Workshop, quota_of
 from judgebox.judging.verdicts import limit_reached
-from judgebox.languages.definition import Values, expand
+from judgebox.languages.definition import Build, Values, expand
 from judgebox.languages.jvm import main_class
 from judgebox.languages.layout import BUILD_FOLDER, Layout, lay_out
 from judgebox.languages.source import Source
@@ -41,6 +41,8 @@ class CompileError:
 
     message: str
     compile_output: str
+    status: Status | None = None
+    """How the compiler ended, if it failed."""
 
 
 def compile_program(
@@ -50,11 +52,13 @@ def compile_program(
 
     A package's own programs `may_be_old`: written for a compiler that was less strict.
     """
+    if not (layout.building.checks_syntax or workshop.language.compile.artifacts):
+        return unchecked(layout)
     compiled = _compile(workshop, layout, may_be_old)
     if isinstance(compiled, Run):
         _check_toolchain(workshop)
-        quota = quota_of(workshop.language.compile)
-        return CompileError(_explain(compiled, quota), _output(compiled))
+        quota = quota_of(_step(workshop, layout))
+        return CompileError(_explain(compiled, quota), _output(compiled), compiled.status)
     entry = layout.entry
     if workshop.language.sources.entry == "class":
         entry = main_class(compiled.artifacts, layout)
@@ -73,7 +77,9 @@ def unchecked(layout: Layout) -> Program:
 def _compile(workshop: Workshop, layout: Layout, may_be_old: bool = False) -> cache.Compiled | Run:
     """Return what compiling makes, or the run that failed. No failure is ever cached."""
     digests = sorted((name, hashlib.sha256(data).digest()) for name, data in layout.files.items())
-    key = cache.key_of(workshop.identity(), digests, layout.sources, layout.entry)
+    key = cache.key_of(
+        workshop.identity(), digests, layout.sources, layout.entry, *layout.building.options
+    )
     old_key = cache.key_of(key, "old")
     if compiled := cache.load(key) or (cache.load(old_key) if may_be_old else None):
         return compiled
@@ -100,11 +106,20 @@ def _prepared(workshop: Workshop, layout: Layout) -> str | None:
     return None
 
 
+def _step(workshop: Workshop, layout: Layout, more: tuple[str, ...] = ()) -> Build:
+    step, building = workshop.language.compile, layout.building
+    usual = quota_of(step).cpu_time
+    return msgspec.structs.replace(
+        step,
+        command=step.command + more + ("{options}",) * bool(building.options),
+        cpu_time=min(building.cpu_time or usual, usual),
+    )
+
+
 def _run_compiler(
     workshop: Workshop, layout: Layout, prepared: str | None, more: tuple[str, ...] = ()
 ) -> Run:
-    step, prepare = workshop.language.compile, workshop.language.prepare
-    step = msgspec.structs.replace(step, command=step.command + more)
+    step, prepare = _step(workshop, layout, more), workshop.language.prepare
     visible = (prepared,) if prepared else ()
     arguments = expand(prepare.arguments, {"prepared": visible}) if prepare and prepared else []
     values = {**_values(layout, layout.entry), "prepared": visible, "prepared_arguments": arguments}
@@ -117,6 +132,7 @@ def _values(layout: Layout, entry: str | None) -> Values:
     return {
         "library_path": [":".join([BUILD_FOLDER, *libraries])],
         "sources": [_as_operand(name) for name in layout.sources],
+        "options": layout.building.options,
         "entry": [_as_operand(entry)] if entry else [],
     }
 

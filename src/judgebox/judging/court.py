@@ -83,7 +83,8 @@ class Court:
         layout, language = lay_out(submission), submission.language
         if language.name not in asserts.LANGUAGES and any(test.script for test in problem.tests):
             raise InputError(f"a test that is code needs a Python submission, not {language.title}")
-        quota, workshop = quota_for(language, problem, options), self._builder.workshop(language)
+        quota = quota_for(language, problem, options)
+        workshop = self._builder.workshop(language, submission.building.beside)
         in_force = {"isolation": workshop.runner.isolation, "limiter": workshop.runner.limiter}
         judgement = partial(
             Judgement,
@@ -137,7 +138,12 @@ def _preload(workshop: Workshop, options: Options) -> tuple[str, ...] | None:
 
 
 def _no_program(judgement: Callable[..., Judgement], error: CompileError) -> Judgement:
-    return judgement(verdict=Verdict.CE, message=error.message, compile_output=error.compile_output)
+    return judgement(
+        verdict=Verdict.CE,
+        message=error.message,
+        compile_output=error.compile_output,
+        _compiler=error.status,
+    )
 
 
 def _may_not_compile(first: CaseResult, problem: Problem) -> bool:

@@ -15,6 +15,7 @@ from judgebox.languages.submission import load_submission
 from judgebox.problems import load_problem
 from judgebox.problems.problem import Case, Problem
 from judgebox.problems.programs import own_checker
+from judgebox.problems.rules import Checking
 from judgebox.results import Judgement
 from judgebox.sandbox.cancel import Cancellation
 from judgebox.sandbox.runner import Runner
@@ -53,13 +54,17 @@ def problem_for(problem: StrPath | Iterable[Case], options: Options) -> Problem:
         problem, raw_input=options.get("raw_input", False), root=options.get("root")
     )
     if (checker := options.get("checker")) is not None:
-        if loaded.checking.interactor or loaded.checking.passes > 1:
-            raise InputError("this problem needs its own validator; leave out --checker")
-        own = own_checker(Path(text_of(checker, "the checker")))
-        checking = replace(loaded.checking, protocol=own.protocol, checkers=own.checkers)
-        loaded = replace(loaded, checking=checking)
+        loaded = with_checker(loaded, own_checker(Path(text_of(checker, "the checker"))))
     if options.get("tolerance") is not None and (
         loaded.checking.checkers or loaded.checking.interactor
     ):
         raise InputError("a checker decides on this problem's outputs; leave out --tolerance")
     return loaded
+
+
+def with_checker(problem: Problem, own: Checking) -> Problem:
+    """Return a problem with a caller's checker."""
+    if problem.checking.interactor or problem.checking.passes > 1:
+        raise InputError("this problem needs its own validator; leave out --checker")
+    checking = replace(problem.checking, protocol=own.protocol, checkers=own.checkers)
+    return replace(problem, checking=checking)

@@ -12,7 +12,7 @@ from judgebox.judging.compile import CompileError, Program, compile_program
 from judgebox.judging.steps import Workshop, quota_of
 from judgebox.judging.toolchains import toolchain_for
 from judgebox.judging.verdicts import explain_failure
-from judgebox.judging.warm import warmed
+from judgebox.judging.warm import check_modules, require_importable, warmed
 from judgebox.languages import catalog
 from judgebox.languages.definition import Build, Language, Step
 from judgebox.languages.layout import lay_out
@@ -70,15 +70,24 @@ class Builder:
     hidden: tuple[str, ...]
     cancel: Cancellation | None
 
-    def workshop(self, language: Language) -> Workshop:
-        """Return a language's workshop. Raises `HostError` if its toolchain is missing."""
+    def workshop(self, language: Language, beside: Iterable[str] = ()) -> Workshop:
+        """Return a language's workshop. Raises `HostError` if its own toolchain is missing."""
+        toolchain = toolchain_for(self.runner, language, self.toolchains)
+        for other in map(catalog.named, dict.fromkeys(beside)):
+            with contextlib.suppress(HostError):
+                toolchain = toolchain.beside(toolchain_for(self.runner, other, self.toolchains))
         return Workshop(
             runner=self.runner,
             language=language,
-            toolchain=toolchain_for(self.runner, language, self.toolchains),
+            toolchain=toolchain,
             hidden=self.hidden,
             cancel=self.cancel,
         )
+
+    def require_preload(self, modules: Iterable[str]) -> None:
+        """Raise `InputError` unless Python runs can import the modules."""
+        if names := check_modules(modules):
+            require_importable(self.workshop(catalog.named("python")), names)
 
     def helper(self, code: Code) -> Runnable:
         """Return one of the problem's own programs. Raises `HostError` if it cannot be built."""
@@ -116,12 +125,7 @@ class Builder:
     def _workshop_for_scripts(self, files: Mapping[str, bytes]) -> Workshop:
         """A script may count on C, C++ and Python, and on the languages of the files beside it."""
         beside = [language.name for name in files if (language := catalog.of_file(name))]
-        shell = self.workshop(catalog.named("bash"))
-        merged = shell.toolchain
-        for name in dict.fromkeys((*_FOR_SCRIPTS, *beside)):
-            with contextlib.suppress(HostError):
-                merged = merged.beside(self.workshop(catalog.named(name)).toolchain)
-        return replace(shell, toolchain=merged)
+        return self.workshop(catalog.named("bash"), (*_FOR_SCRIPTS, *beside))
 
 
 def submission_from(code: Code) -> Submission:

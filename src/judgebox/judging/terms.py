@@ -1,5 +1,6 @@
 """Holding a submission to a package's terms, and giving it what the package includes."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
@@ -8,6 +9,7 @@ import msgspec
 from judgebox.errors import InputError
 from judgebox.files.text import printable
 from judgebox.judging.steps import quota_of
+from judgebox.languages.definition import Language
 from judgebox.languages.submission import Submission, has_extension
 from judgebox.problems.rules import Terms
 from judgebox.units import format_size
@@ -19,9 +21,7 @@ def under(terms: Terms, submission: Submission) -> Submission:
     """Return the submission as it is compiled. Raises `InputError` for a language not allowed."""
     language = submission.language
     names = (language.name, _COUNTS_AS.get(language.name, ""))
-    if terms.languages and set(names).isdisjoint(terms.languages):
-        allowed = printable(", ".join(terms.languages)[:200])
-        raise InputError(f"the problem does not allow {language.title}; it takes {allowed}")
+    require_allowed(language, terms.languages)
     if terms.compiling.cpu_time or terms.compiling.memory:
         usual = quota_of(language.compile)
         step = msgspec.structs.replace(
@@ -32,6 +32,13 @@ def under(terms: Terms, submission: Submission) -> Submission:
         submission = replace(submission, language=msgspec.structs.replace(language, compile=step))
     code = next((terms.included[x] for x in (*names, "default") if x in terms.included), None)
     return _with_included(submission, code.files()) if code else submission
+
+
+def require_allowed(language: Language, names: Sequence[str]) -> None:
+    """Raise `InputError` if a problem names its languages, and this is not one."""
+    if names and {language.name, _COUNTS_AS.get(language.name)}.isdisjoint(names):
+        allowed = printable(", ".join(names)[:200])
+        raise InputError(f"the problem does not allow {language.title}; it takes {allowed}")
 
 
 def excess(terms: Terms, submission: Submission) -> str | None:

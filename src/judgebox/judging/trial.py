@@ -16,6 +16,8 @@ from judgebox.problems.rules import Checking
 from judgebox.results import Run, Status, Verdict
 from judgebox.sandbox.job import Job
 
+_MERGING = ("/bin/sh", "-c", 'exec "$@" 2>&1', "sh")
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Trial:
@@ -82,8 +84,11 @@ class Trial:
             quota = replace(
                 quota, cpu_time=cpu_time, wall_time=max(quota.wall_time, cpu_time + 0.5)
             )
-        collect = [self.checking.output_file] if self.checking.output_file else []
-        return self.program.job(quota, test.arguments, files, source, collect)
+        collect = [self.checking.output_file] if self.checking.output_file else test.collect
+        job = self.program.job(quota, test.arguments, files, source, collect)
+        if test.merges_stderr:
+            return replace(job, command=[*_MERGING, *job.command], warm=None)
+        return job
 
     def _timed(self, run: Run) -> Run:
         """Return the run as it would be with no margin, and with its output where ours is."""

@@ -11,7 +11,7 @@ from typing import TypeVar
 from judgebox.errors import InputError
 from judgebox.files.text import clean_text, printable
 from judgebox.languages.definition import Language, Sources
-from judgebox.languages.submission import Submission, has_extension
+from judgebox.languages.submission import Building, Submission, has_extension
 from judgebox.units import MiB, format_size
 
 BUILD_FOLDER = "_build"
@@ -30,12 +30,13 @@ class Layout:
     """Those that came with the submission, not with `include`."""
     entry: str | None
     """One of `sources`, or a class as the caller named it, or None where the compiler decides."""
+    building: Building
 
 
 def lay_out(submission: Submission) -> Layout:
     """Return the layout. Raises `InputError` where the entry is ambiguous or is not there."""
     language, rules = submission.language, submission.language.sources
-    files: dict[str, bytes] = {}
+    files = {n: data for n, data in submission.data.items() if n.partition("/")[0] != BUILD_FOLDER}
     sources: dict[str, bytes] = {}
     for index, (name, data) in enumerate((submission.files | submission.included).items()):
         if submission.is_source(name):
@@ -70,12 +71,14 @@ def lay_out(submission: Submission) -> Layout:
         drivers = [n for n in sources if n not in own and "/" not in n and _is_called_main(n)]
         entry = entry or _choose(own + drivers, sources, rules)
 
-    places = _places(sources, language, entry, alone=submission.single and not submission.included)
+    alone = submission.single and not (submission.included or submission.data)
+    places = _places(sources, language, entry, alone=alone)
     return Layout(
         files=files | {place: sources[name] for name, place in places.items()},
         sources=list(places.values()),
         own_sources=[place for name, place in places.items() if name in own],
         entry=places[entry] if entry else submission.entry,
+        building=submission.building,
     )
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from judgebox.arguments import StrPath
@@ -20,6 +20,20 @@ MAX_SIZE = 64 * MiB
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class Building:
+    """What a caller of the service may change about how its submission is built."""
+
+    options: tuple[str, ...] = ()
+    """For the end of the compiler's command."""
+    cpu_time: float | None = None
+    """It counts only where it is under the language's own."""
+    checks_syntax: bool = True
+    """If not, a script's syntax error is an error of its run."""
+    beside: tuple[str, ...] = ()
+    """Other languages whose toolchains it may call, where they are installed."""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class Submission:
     """A submission's bytes as they were saved, by relative name."""
 
@@ -31,6 +45,9 @@ class Submission:
     entry: str | None
     single: bool
     """Whether it came as one file, which is then a source whatever its name."""
+    data: dict[str, bytes] = field(default_factory=dict)
+    """Files that lie beside it as they are, and are never given to the compiler."""
+    building: Building = Building()
 
     def is_source(self, name: str) -> bool:
         """Tell whether a file is for the compiler."""

@@ -14,6 +14,8 @@ class Comparison(NamedTuple):
     heeds_space: bool = False
     absolute: float | None = None
     relative: float | None = None
+    by_lines: bool = False
+    """Whether all whitespace counts but that at the end of a line and of the text."""
 
     def within(self, tolerance: float | None) -> "Comparison":
         """Return it with both tolerances replaced, unless `tolerance` is None."""
@@ -59,4 +61,9 @@ def default_validator(flags: Sequence[str], *, strict: bool = False) -> Comparis
         elif flag not in _SWITCHES:
             known = ", ".join((*_SWITCHES, *_TOLERANCES))
             raise InputError(f"the default validator has no flag {flag[:80]!r}; it has {known}")
-    return Comparison(_SWITCHES[0] not in flags, _SWITCHES[1] in flags, **tolerances)
+    return Comparison(
+        _SWITCHES[0] not in flags,
+        _SWITCHES[1] in flags,
+        tolerances.get("absolute"),
+        tolerances.get("relative"),
+    )

@@ -57,6 +57,8 @@ class Task:
     problem: Problem
     prompt: str = ""
     language: str | None = None
+    record: Fields | None = None
+    """What it was read from, unless that was a folder or a zip."""
 
 
 def reader_of(fields: Fields) -> Callable[[Fields], Task] | None:

@@ -44,13 +44,17 @@ def reach_of(named: Path, root: Path | None) -> Reach:
 
 def read_problem(path: Path, root: Path | None, *, raw_input: bool) -> Problem:
     """Return a package's problem, or else that of a plain folder or zip."""
+    tree, kind = open_problem(path, root)
+    return _read(tree, kind, raw_input) if kind else read_plain(tree, raw_input=raw_input)
+
+
+def open_problem(path: Path, root: Path | None) -> tuple[Tree, str | None]:
+    """Return the files that a problem is read from, and its format unless it is plain."""
     if not path.is_dir():
-        tree = open_tree(path)
-        kind = format_of(_tops(tree))
-        return _read(tree, kind, raw_input) if kind else read_plain(tree, raw_input=raw_input)
+        return (tree := open_tree(path)), format_of(_tops(tree))
     if kind := format_of(_listing(path)):
-        return _read_folder(path, kind, reach_of(path, root), raw_input)
-    return read_plain(open_tree(path, reach=ANYWHERE), raw_input=raw_input)
+        return _open_package(path, kind, reach_of(path, root)), kind
+    return open_tree(path, reach=ANYWHERE), None
 
 
 def find_packages(path: Path, root: Path | None) -> list[tuple[str, Opener]]:
@@ -114,12 +118,16 @@ def _name_of(tree: Tree) -> str:
     return os.path.basename(os.path.abspath(tree.label)).removesuffix(".zip").removesuffix(".kpp")
 
 
-def _read_folder(path: Path, kind: str, reach: Reach, raw_input: bool = False) -> Problem:
+def _read_folder(path: Path, kind: str, reach: Reach) -> Problem:
+    return _read(_open_package(path, kind, reach), kind, False)
+
+
+def _open_package(path: Path, kind: str, reach: Reach) -> Tree:
     from judgebox.problems import polygon
     from judgebox.problems.icpc import package
 
     only = package.is_read if kind == "icpc" else polygon.is_read
-    return _read(open_tree(path, reach=reach, only=only), kind, raw_input)
+    return open_tree(path, reach=reach, only=only)
 
 
 def _read(tree: Tree, kind: str, raw_input: bool) -> Problem:

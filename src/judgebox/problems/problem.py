@@ -70,6 +70,10 @@ class Test:
     """For the submission."""
     files: Mapping[str, "Entry"] = field(default_factory=dict)
     """For the submission's work folder."""
+    collect: tuple[str, ...] = ()
+    """Globs for the files to return from there."""
+    merges_stderr: bool = False
+    """Whether stderr goes to stdout."""
     checker_arguments: tuple[str, ...] = ()
     comparison: Comparison = EXACT
     """How its output is checked, where the problem has no checker."""

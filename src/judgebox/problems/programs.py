@@ -52,5 +52,11 @@ def own_checker(path: Path) -> Checking:
             if name not in entries and name.endswith(HEADERS) and (path.parent / name).is_file():
                 entries[name] = file_entry(path.parent / name, bounds=bounds)
                 texts.append(entries[name].read())
-    code = code_of(entries[path.name].label, entries, single=len(entries) == 1)
-    return Checking(protocol="testlib" if b"testlib" in texts[0] else "icpc", checkers=(code,))
+    return checking_by(entries[path.name].label, dict(zip(entries, texts, strict=True)))
+
+
+def checking_by(label: str, files: dict[str, bytes]) -> Checking:
+    """Return the checking by the first of some files."""
+    code = Code(label, files.copy, len(files) == 1)
+    is_testlib = b"testlib" in next(iter(files.values()))
+    return Checking(protocol="testlib" if is_testlib else "icpc", checkers=(code,))

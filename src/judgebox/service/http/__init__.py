@@ -1,0 +1,1 @@
+"""The routes. Each dialect turns requests into orders, and records into replies."""

@@ -1,0 +1,140 @@
+"""The bodies of the native API. Those of replies only describe them, for OpenAPI."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, StrictFloat, StrictInt
+
+from judgebox.results import Status, Verdict
+from judgebox.service.store import State
+
+MAX_TESTS = 1000
+
+
+class _Model(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Limits(_Model):
+    """Seconds and bytes, or text with a unit. One left out is the problem's, else the default."""
+
+    cpu_time: StrictFloat | str | None = None
+    wall_time: StrictFloat | str | None = None
+    memory: StrictFloat | str | None = None
+    output: StrictFloat | str | None = None
+    disk: StrictFloat | str | None = None
+    processes: StrictInt | None = None
+    cores: StrictInt | None = None
+
+
+class Case(_Model):
+    """One test. Either all have an answer or code, or none has."""
+
+    input: str = ""
+    answer: str | None = None
+    name: str | None = Field(None, max_length=200)
+    code: str | None = Field(None, description="Python to run after a Python submission.")
+
+
+class NewSubmission(_Model):
+    """With neither `tests` nor `problem`, the program runs once, with no input."""
+
+    source: str = Field(examples=["print(2 * int(input()))"])
+    language: str = Field(examples=["python"])
+    tests: list[Case] | None = Field(
+        None, max_length=MAX_TESTS, examples=[[{"input": "21", "answer": "42"}]]
+    )
+    problem: str | None = Field(None, description="A stored problem's name.", examples=[None])
+    limits: Limits | None = Field(None, examples=[{"cpu_time": 1, "memory": "256MiB"}])
+    files: dict[str, str] = Field({}, description="More sources, or data.", examples=[{}])
+    entry: str | None = Field(None, min_length=1, max_length=1024, examples=[None])
+    all: bool = Field(False, description="Go on after a failing test.")
+    tolerance: float | None = Field(None, examples=[None])
+    warm: bool = Field(False, description="Fork Python runs from a started interpreter.")
+
+
+class TestResult(_Model):
+    """The last three are there once the submission is done."""
+
+    name: str
+    verdict: Verdict
+    message: str
+    status: Status | None
+    cpu_time: float | None
+    wall_time: float | None
+    peak_memory: int | None
+    score: float | None
+    cause: str | None
+    exit_code: int | None
+    signal: str | None
+    isolation: str
+    limiter: str
+    stderr_truncated: bool
+    stdout: str = ""
+    stderr: str = ""
+    stdout_truncated: bool = False
+
+
+class Group(_Model):
+    """The grade of one group of a scored problem."""
+
+    name: str
+    verdict: Verdict
+    score: float
+
+
+class Judgement(_Model):
+    """What `judgebox judge --json` prints, with the outputs."""
+
+    verdict: Verdict
+    message: str
+    score: float | None
+    tests_passed: int
+    tests_total: int
+    language: str
+    limits: Limits
+    compile_output: str
+    tests: list[TestResult]
+    groups: list[Group]
+
+
+class Submission(_Model):
+    """A submission as it stands."""
+
+    id: str
+    state: State
+    language: str
+    created_at: str
+    finished_at: str | None
+    progress: list[TestResult] = Field(description="The tests that have ended, until it is done.")
+    judgement: Judgement | None
+
+
+class Problem(_Model):
+    """A stored problem."""
+
+    name: str
+    digest: str
+    tests: int
+    limits: Limits
+    languages: list[str] = Field(description="Those allowed, if not all are.")
+
+
+class Language(_Model):
+    """A language, which is available if a worker has it."""
+
+    name: str
+    title: str
+    available: bool
+    version: str | None
+    extensions: list[str]
+
+
+class Error(_Model):
+    """The cause and the cure."""
+
+    error: str
+
+
+ERRORS: dict[int | str, dict[str, Any]] = {
+    status: {"model": Error, "description": "A refusal"} for status in ("4XX", 503)
+}

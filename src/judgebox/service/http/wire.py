@@ -1,0 +1,82 @@
+"""What the dialects share: refusals, JSON and base64."""
+
+import base64
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import msgspec
+from fastapi import Request, Response
+
+from judgebox.errors import InputError
+from judgebox.languages import catalog
+from judgebox.languages.submission import has_extension
+from judgebox.service.desk import Desk, HangUp
+from judgebox.service.order import Order
+
+
+class Refusal(Exception):
+    """A request that is turned down, with the status to say so."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def reply(body: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    """Return JSON, in which bytes are base64."""
+    return Response(msgspec.json.encode(body), status, headers, "application/json")
+
+
+def refuse(path: str, status: int, message: str) -> Response:
+    """Return an error. Trainers try `/run_code` again only after a 504."""
+    headers = {503: {"Retry-After": "1"}, 401: {"WWW-Authenticate": "Bearer"}}.get(status)
+    text = message.encode(errors="backslashreplace").decode()
+    return reply({"error": text}, 504 if (path, status) == ("/run_code", 503) else status, headers)
+
+
+def desk_of(request: Request) -> Desk:
+    """Return the desk of the server that has the request."""
+    desk: Desk = request.app.state.desk
+    return desk
+
+
+def hang_up(request: Request) -> HangUp:
+    """Return what waits until the client has closed its connection."""
+
+    async def wait() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+
+    return wait
+
+
+def with_files(order: Order, files: dict[str, bytes]) -> None:
+    """Put files beside a source that is compiled alone, unless its compiler would find them."""
+    language = catalog.named(order.language)
+    found = (*language.source_extensions(), *language.sources.libraries)
+    for name, data in files.items():
+        is_source = language.sources.entry == "class" and has_extension(name, found)
+        (order.include if is_source else order.data)[name] = data
+
+
+def bytes_of(text: str, name: str, *, is_base64: bool) -> bytes:
+    """Return a field's bytes. Base64 may have line breaks, and lack its padding."""
+    try:
+        if not is_base64:
+            return text.encode(errors="surrogateescape")
+        letters = "".join(text.split()).rstrip("=")
+        return base64.b64decode(letters + "=" * (-len(letters) % 4), validate=True)
+    except ValueError:
+        fault = "is not base64; encode it" if is_base64 else "holds a lone surrogate; remove it"
+        raise InputError(f"{name[:200]} {fault}") from None
+
+
+def explain(errors: Sequence[Mapping[str, Any]]) -> str:
+    """Return the first few of Pydantic's errors as one line."""
+
+    def line(error: Mapping[str, Any]) -> str:
+        if error["type"] == "json_invalid":
+            return f"the body is not JSON, at character {error['loc'][-1]}"
+        return f"{'.'.join(map(str, error['loc'][1:] or error['loc']))[:200]}: {error['msg']}"
+
+    return "; ".join(map(line, errors[:5]))
