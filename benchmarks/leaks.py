@@ -1,6 +1,5 @@
 """What 20,000 runs leave behind in the caller and its supervisors. Run it on an idle machine."""
 
-
 from common import begin, row
 from holdings import holdings
 from peers import Judgebox

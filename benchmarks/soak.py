@@ -46,6 +46,5 @@ if __name__ == "__main__":
                 "none",
                 not wrong,
             )
-            print(
-                f"  median {cuts[49]:.2f} s, 99% {cuts[98]:.2f} s, {dict(holdings(server.process.pid))}"
-            )
+            held = dict(holdings(server.process.pid))
+            print(f"  median {cuts[49]:.2f} s, 99% {cuts[98]:.2f} s, {held}")

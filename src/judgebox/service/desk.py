@@ -8,14 +8,12 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import replace
 
 from judgebox.errors import Cancelled, InputError, Unavailable
-from judgebox.judging import asserts
 from judgebox.languages import catalog
 from judgebox.languages.layout import MAX_SOURCE_SIZE
 from judgebox.languages.submission import MAX_FILES
 from judgebox.problems.comparison import check_tolerance
 from judgebox.sandbox.cancel import Cancellation
 from judgebox.sandbox.staging import space_for
-from judgebox.service.judge import inline
 from judgebox.service.order import Order
 from judgebox.service.queue import Queue, Threads
 from judgebox.service.settings import Settings
@@ -181,6 +179,3 @@ def check(order: Order) -> None:
     if len(files := order.include | order.data) > MAX_FILES:
         raise InputError(f"there are over the most of {MAX_FILES:,} files")
     space_for(files)
-    scripted = not order.archive and any(test.script for test in inline(order).tests)
-    if scripted and order.language not in asserts.LANGUAGES:
-        raise InputError("a test that is code needs a Python submission")

@@ -74,7 +74,7 @@ class Judge:
         cancel.check()
         submission = submission_in(order)
         problem = (
-            _tamed(self._stored(order.archive), order.most) if order.archive else inline(order)
+            _tamed(self._stored(order.archive), order.most) if order.archive else _inline(order)
         )
         asked = Options(limits=order.limits)
         quota = quota_for(submission.language, problem, asked)
@@ -125,8 +125,10 @@ def submission_in(order: Order) -> Submission:
     )
 
 
-def inline(order: Order) -> Problem:
-    """Return the problem of an order's own tests. Raises `InputError`."""
+def _inline(order: Order) -> Problem:
+    problem = read_cases(test.case() for test in order.tests * order.runs)
+    if not (order.arguments or order.collect or order.merges_stderr or order.by_lines):
+        return problem
     tests = [
         replace(
             test,
@@ -135,7 +137,7 @@ def inline(order: Order) -> Problem:
             merges_stderr=order.merges_stderr,
             comparison=Comparison(by_lines=order.by_lines),
         )
-        for test in read_cases(test.case() for test in order.tests * order.runs).tests
+        for test in problem.tests
     ]
     return Problem(tests)
 

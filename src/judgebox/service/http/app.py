@@ -6,12 +6,14 @@ from importlib.metadata import version
 from pathlib import Path
 
 import prometheus_client
-from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
+from starlette.routing import Route
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from judgebox.errors import Unavailable
 from judgebox.service.desk import Desk
@@ -20,7 +22,7 @@ from judgebox.service.http.gate import Gate
 from judgebox.service.http.judge0 import about as judge0_about
 from judgebox.service.http.judge0 import routes as judge0
 from judgebox.service.http.native import problems, submissions
-from judgebox.service.http.wire import desk_of, explain, refuse, reply
+from judgebox.service.http.wire import REFUSED, desk_of, explain, refusal_for, refuse, reply
 from judgebox.service.telemetry import BACKLOG
 
 _PAGE = Path(__file__).with_name("page")
@@ -29,7 +31,7 @@ _PAGE_POLICY = "default-src 'self'; img-src data:; base-uri 'none'; form-action 
 router = APIRouter(tags=["Operation"])
 
 
-def application(desk: Desk) -> FastAPI:
+def application(desk: Desk) -> ASGIApp:
     """Return the application of one server."""
     app = FastAPIOffline(
         title="judgebox",
@@ -38,19 +40,33 @@ def application(desk: Desk) -> FastAPI:
         static_url="/docs/files",
         redirect_slashes=False,
         swagger_ui_parameters={"validatorUrl": None},
-        exception_handlers={RequestValidationError: _invalid, HTTPException: _no_route},
+        exception_handlers={RequestValidationError: _invalid, HTTPException: _no_route}
+        | dict.fromkeys(REFUSED, _refused),
     )
     app.state.desk = desk
     for module in (submissions, run_code, judge0, problems, judge0_about):
         app.include_router(module.router)
     app.include_router(router)
     app.mount("/page", StaticFiles(directory=_PAGE))
-    app.add_middleware(Gate, desk.settings)
     if desk.settings.token:
         schema = app.openapi()
         schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         schema["security"] = [{"token": []}]
-    return app
+    shortcut = Route("/run_code", run_code.run_code)
+
+    async def routed(scope: Scope, receive: Receive, send: Send) -> None:
+        """FastAPI's layers would take a fifth of the server's time for its busiest route."""
+        if (scope["method"], scope["path"]) != ("POST", shortcut.path):
+            return await app(scope, receive, send)
+        scope["app"], scope["route"] = app, shortcut
+        response = await run_code.run_code(Request(scope, receive))
+        return await response(scope, receive, send)
+
+    return Gate(routed, desk.settings)
+
+
+async def _refused(request: Request, error: Exception) -> Response:
+    return refusal_for(request.scope["path"], error)
 
 
 async def _invalid(request: Request, error: RequestValidationError) -> Response:

@@ -10,11 +10,10 @@ from urllib.parse import urlsplit
 from starlette.datastructures import Headers, QueryParams
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from judgebox.errors import InputError, Unavailable
 from judgebox.problems.packing import MAX_ARCHIVE
-from judgebox.service.http.wire import Refusal, refuse
+from judgebox.service.http.wire import REFUSED, Refusal, refusal_for
 from judgebox.service.settings import Settings
-from judgebox.service.telemetry import REQUESTS, event
+from judgebox.service.telemetry import REQUESTS
 from judgebox.units import format_size
 
 BODIES_AT_ONCE = 16
@@ -28,7 +27,7 @@ _HEADERS = [(b"x-content-type-options", b"nosniff"), (b"x-frame-options", b"DENY
 
 
 class Gate:
-    """An ASGI middleware. It also turns the routes' exceptions into replies, and counts them."""
+    """An ASGI middleware. It also counts the replies."""
 
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self._app, self._settings = app, settings
@@ -49,10 +48,8 @@ class Gate:
             self._admit(scope, headers)
             await self._read(scope, headers, receive, pieces)
             await self._app(scope, _replay(pieces, receive), noted)
-        except (Refusal, InputError, Unavailable) as error:
-            usual = 422 if isinstance(error, InputError) else 503
-            await refuse(path, getattr(error, "status", usual), str(error))(scope, receive, noted)
-            event("refused", status=status, path=path[:200], reason=error)
+        except REFUSED as error:
+            await refusal_for(path, error)(scope, receive, noted)
         finally:
             self._held -= sum(map(len, pieces))
             method = scope["method"] if scope["method"] in _METHODS else "other"

@@ -4,7 +4,7 @@ import glob
 import posixpath
 
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 
 from judgebox.errors import InputError
 from judgebox.files.text import printable
@@ -14,7 +14,15 @@ from judgebox.limits import MAX_SECONDS, Limits
 from judgebox.results import Status, Verdict, signal_number
 from judgebox.sandbox.collect import check_globs
 from judgebox.service.desk import Desk, check
-from judgebox.service.http.wire import bytes_of, desk_of, hang_up, reply, with_files
+from judgebox.service.http.wire import (
+    bytes_of,
+    desk_of,
+    explain,
+    hang_up,
+    reply,
+    taking,
+    with_files,
+)
 from judgebox.service.order import InlineTest, Json, Order, Outcome, Output, excess
 from judgebox.service.settings import shown
 from judgebox.service.store import Record
@@ -45,12 +53,15 @@ async def ping() -> str:
     return "pong"
 
 
-@router.post("/run_code")
-async def run_code(request: Request, body: RunCode) -> Response:
+@router.post("/run_code", openapi_extra=taking(RunCode))
+async def run_code(request: Request) -> Response:
     """Compile and run a program. A full queue is a 504, which trainers try again."""
     desk = desk_of(request)
     try:
+        body = RunCode.model_validate_json(await request.body())
         order = _order(desk, body)
+    except ValidationError as error:
+        raise InputError(explain(error.errors())) from None
     except InputError as error:
         return reply(_reply("SandboxError", printable(str(error))))
     record = await desk.decide(Record.of(order), hang_up(request), keep=False)

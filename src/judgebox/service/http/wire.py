@@ -6,12 +6,14 @@ from typing import Any
 
 import msgspec
 from fastapi import Request, Response
+from pydantic import BaseModel
 
-from judgebox.errors import InputError
+from judgebox.errors import InputError, Unavailable
 from judgebox.languages import catalog
 from judgebox.languages.submission import has_extension
 from judgebox.service.desk import Desk, HangUp
 from judgebox.service.order import Order
+from judgebox.service.telemetry import event
 
 
 class Refusal(Exception):
@@ -20,6 +22,10 @@ class Refusal(Exception):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
+
+
+REFUSED = (Refusal, InputError, Unavailable)
+"""The exceptions that a request may end in."""
 
 
 def reply(body: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
@@ -31,7 +37,14 @@ def refuse(path: str, status: int, message: str) -> Response:
     """Return an error. Trainers try `/run_code` again only after a 504."""
     headers = {503: {"Retry-After": "1"}, 401: {"WWW-Authenticate": "Bearer"}}.get(status)
     text = message.encode(errors="backslashreplace").decode()
+    event("refused", status=status, path=path[:200], reason=text)
     return reply({"error": text}, 504 if (path, status) == ("/run_code", 503) else status, headers)
+
+
+def refusal_for(path: str, error: Exception) -> Response:
+    """Return the error for one of `REFUSED`."""
+    usual = 422 if isinstance(error, InputError) else 503
+    return refuse(path, error.status if isinstance(error, Refusal) else usual, str(error))
 
 
 def desk_of(request: Request) -> Desk:
@@ -71,12 +84,18 @@ def bytes_of(text: str, name: str, *, is_base64: bool) -> bytes:
         raise InputError(f"{name[:200]} {fault}") from None
 
 
+def taking(model: type[BaseModel]) -> dict[str, Any]:
+    """Return what OpenAPI should say of a body that its route reads by itself."""
+    return {"requestBody": {"content": {"application/json": {"schema": model.model_json_schema()}}}}
+
+
 def explain(errors: Sequence[Mapping[str, Any]]) -> str:
     """Return the first few of Pydantic's errors as one line."""
 
     def line(error: Mapping[str, Any]) -> str:
         if error["type"] == "json_invalid":
-            return f"the body is not JSON, at character {error['loc'][-1]}"
-        return f"{'.'.join(map(str, error['loc'][1:] or error['loc']))[:200]}: {error['msg']}"
+            return f"the body is not JSON: {error['ctx']['error']}"
+        place = ".".join(map(str, error["loc"])).removeprefix("body.") or "body"
+        return f"{place[:200]}: {error['msg']}"
 
     return "; ".join(map(line, errors[:5]))

@@ -11,7 +11,7 @@ from judgebox.languages.submission import MAX_SIZE
 from judgebox.service.http.gate import is_secret
 from judgebox.service.http.judge0.forms import Form, Invalid, order_of
 from judgebox.service.http.judge0.views import FIELDS, OF_THE_ORDER, USUAL, view
-from judgebox.service.http.wire import Refusal, desk_of, hang_up, reply
+from judgebox.service.http.wire import Refusal, desk_of, hang_up, reply, taking
 from judgebox.service.order import Json, Order
 from judgebox.service.store import Record
 from judgebox.units import format_size
@@ -21,7 +21,6 @@ MAX_PAGE = 100
 router = APIRouter(tags=["Judge0"])
 
 _NOT_TEXT = "some fields of this submission are not UTF-8; ask with base64_encoded=true"
-_FORM = {"requestBody": {"content": {"application/json": {"schema": Form.model_json_schema()}}}}
 
 
 class _Wish:
@@ -63,7 +62,7 @@ class _Wish:
             )
 
 
-@router.post("/submissions", status_code=201, openapi_extra=_FORM)
+@router.post("/submissions", status_code=201, openapi_extra=taking(Form))
 async def create(request: Request, body: Annotated[dict[str, Any], Body()]) -> Response:
     """Hand in a submission. The query takes `wait`, `base64_encoded` and `fields`."""
     wish = _Wish(request)

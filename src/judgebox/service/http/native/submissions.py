@@ -11,9 +11,11 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 
 from judgebox.errors import InputError
+from judgebox.judging import asserts
 from judgebox.judging.terms import require_allowed
 from judgebox.languages import catalog
 from judgebox.limits import Limits
+from judgebox.problems.cases import read_cases
 from judgebox.service.desk import Busy, Desk, check
 from judgebox.service.http.native import models
 from judgebox.service.http.native.problems import summary_of
@@ -118,6 +120,9 @@ async def _order(desk: Desk, body: models.NewSubmission, base64: bool) -> Order:
             )
             for case in ([models.Case.model_construct()] if body.tests is None else body.tests)
         ]
+        tests = read_cases(test.case() for test in order.tests).tests
+        if order.language not in asserts.LANGUAGES and any(test.script for test in tests):
+            raise InputError("a test that is code needs a Python submission")
     elif body.tests is not None:
         raise InputError("there are both tests and a problem; give one")
     else:
