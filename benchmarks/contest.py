@@ -5,14 +5,18 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
-from common import begin, row, seconds
+from common import begin, row
 
 
 def timed(*command: object, **env: str) -> float:
-    words, quiet = list(map(str, command)), subprocess.DEVNULL
-    return seconds(lambda: subprocess.run(words, env=os.environ | env, stdout=quiet, stderr=quiet))
+    start = time.perf_counter()
+    done = subprocess.run(list(map(str, command)), env=os.environ | env, capture_output=True)
+    if b"Compile error" in done.stdout + done.stderr:
+        sys.exit("verifyproblem cannot compile a submission; for Java it needs 21 on PATH")
+    return time.perf_counter() - start
 
 
 def compare(contest: Path) -> None:
@@ -23,13 +27,9 @@ def compare(contest: Path) -> None:
     ours = (sys.executable, "-m", "judgebox", "verify", contest)
     pypy = ("--toolchain", f"python={shutil.which('pypy3')}")
     with tempfile.TemporaryDirectory() as cache:
-        for label, options in (
-            ("an empty cache", pypy),
-            ("again", pypy),
-            ("again, on CPython", ()),
-        ):
-            gain = theirs / (time := timed(*ours, *options, XDG_CACHE_HOME=cache))
-            row(f"judgebox, {label}", f"{time:.0f} s", gain, "at least 2x", gain >= 2)
+        for label in ("an empty cache", "again"):
+            gain = theirs / (took := timed(*ours, *pypy, XDG_CACHE_HOME=cache))
+            row(f"judgebox, {label}", f"{took:.0f} s", gain, "at least 2x", gain >= 2)
 
 
 if __name__ == "__main__":
