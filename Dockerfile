@@ -9,9 +9,10 @@ RUN dpkg -s $PACKAGES >/dev/null 2>&1 || { \
 
 # To build with no network, put wheels in wheels/ and give PIP_NO_INDEX=1.
 ARG PIP_NO_INDEX=0
+ARG EXTRAS=cluster
 COPY . /tmp/judgebox
 RUN python3 -m venv /opt/judgebox \
-    && /opt/judgebox/bin/pip install --no-cache-dir --find-links /tmp/judgebox/wheels /tmp/judgebox \
+    && /opt/judgebox/bin/pip install --no-cache-dir --find-links /tmp/judgebox/wheels "/tmp/judgebox[$EXTRAS]" \
     && ln -s /opt/judgebox/bin/judgebox /usr/local/bin/ \
     && rm -r /tmp/judgebox \
     && useradd --create-home --uid 1000 judge

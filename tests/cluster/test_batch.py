@@ -7,8 +7,10 @@ import subprocess
 import sys
 import uuid
 
+import pytest
 import redis
 
+from judgebox.cluster import courier
 from judgebox.service.pulse import MAX_TRIES
 from tests.support.packages import RIGHT, WRONG, data, write
 from tests.support.traces import descendants, eventually, processes_with
@@ -44,7 +46,7 @@ def test_the_output_is_that_of_a_local_batch(cluster, cli, tmp_path):
     samples = [{"task_id": "t", "completion": f" {body}", "n": 10**30} for body in bodies]
     save(tmp_path / "samples", [*samples * 3, {"task_id": "absent", "completion": ""}, []])
     save(tmp_path / "tasks", [TASK])
-    students = {"ann.sh": RIGHT, "bo/main.sh": WRONG, "cy.py": "print(3)", "di.txt": ""}
+    students = {"ann.sh": RIGHT, "bo/main.sh": WRONG, "Jos\udce9.py": "print(3)", "di.txt": ""}
     write(tmp_path / "class", students)
     write(tmp_path / "twice", data(t=[1, 2]))
     write(tmp_path, {"check.sh": "read n; ((n > 0)) && exit 42; exit 43"})
@@ -78,6 +80,15 @@ def test_the_output_is_that_of_a_local_batch(cluster, cli, tmp_path):
     ):
         done = cli(*over, "--out", f"{number}.jsonl", *options, cwd=tmp_path)
         assert (done.returncode, cause in done.stderr) == (status, True), done.stderr
+
+
+def test_workers_that_have_gone_stop_even_a_class(cluster, monkeypatch):
+    monkeypatch.setattr(courier, "PATIENCE", 0)
+    worker = cluster.worker()
+    sender = courier.Courier(cluster.redis.url)
+    worker.kill()
+    with pytest.raises(courier.Gone):
+        eventually(lambda: sender.require("bash"))
 
 
 def test_it_outlives_a_worker_and_the_broker_and_resumes(cluster, tmp_path):

@@ -32,7 +32,7 @@ def own_image(base, tmp_path_factory):
     context = tmp_path_factory.mktemp("context") / "project"
     shutil.copytree(ROOT, context, ignore=shutil.ignore_patterns(".venv", ".git", ".*_cache"))
     shutil.copytree(os.environ["TEST_WHEELS"], context / "wheels")
-    settings = (f"BASE={base}", "PACKAGES=gcc python3-venv", "PIP_NO_INDEX=1")
+    settings = (f"BASE={base}", "PACKAGES=gcc python3-venv", "PIP_NO_INDEX=1", "EXTRAS=")
     docker("build", "-t", "own-image", *(f"--build-arg={each}" for each in settings), context)
     docker(
         "build",

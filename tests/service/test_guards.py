@@ -1,6 +1,10 @@
 """Who may ask, and how much."""
 
+import base64
+import io
 import socket
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -155,3 +159,29 @@ def test_the_batch_and_the_queue_are_capped(strict):
     for each in held:
         strict.post(f"{API}/{each['id']}/cancel")
     assert strict.judge("")["verdict"] == "RAN"
+
+
+def test_a_batch_of_large_results_is_not_fetched_at_once(strict):
+    item = {"language_id": 46, "source_code": "head -c 2M /dev/zero"}
+    token = strict.post("/submissions?wait=true&fields=token", json=item).json()["token"]
+    assert strict.get(f"/submissions/batch?tokens={token}").status_code == 200
+    assert strict.get(f"/submissions/batch?tokens={token},{token}").status_code == 413
+
+
+def test_what_zips_unpack_to_counts_among_the_open_bodies(serve):
+    server, archive = serve("--max-body", "1MiB"), io.BytesIO()
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as file:
+        file.writestr("zeros", bytes(50 << 20))
+    item = {"language_id": 46, "source_code": "sleep 3"}
+    item["additional_files"] = base64.b64encode(archive.getvalue()).decode()
+    with ThreadPoolExecutor(3) as pool:
+        replies = pool.map(lambda _: server.post("/submissions?wait=true", json=item), range(3))
+    assert sorted(reply.status_code for reply in replies) == [201, 201, 503]
+
+
+def test_a_compile_script_is_held_to_the_operators_limits(strict, tmp_path):
+    archive = zipped(
+        tmp_path / "z.zip", {"run": "", "compile": "head -c 99M /dev/zero | tail -c 99M >/dev/null"}
+    )
+    item = {"language_id": 89, "additional_files": base64.b64encode(archive.read_bytes()).decode()}
+    assert "limit of 64 MiB" in strict.post("/submissions?wait=true", json=item).json()["message"]

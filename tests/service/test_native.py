@@ -200,6 +200,8 @@ def test_a_bad_problem_is_refused(server, tmp_path, content, cause):
         ({"tests": [{}], "problem": "p"}, "give one"),
         ({"limits": {"cpu_time": 0}}, "CPU time"),
         ({"limits": {"memory": 256}}, "unit"),
+        ({"files": {"a\udc80": ""}}, "printable"),
+        ({"files": dict.fromkeys(map(str, range(1001)), "")}, "1,000"),
         ({"tolerance": -1}, "tolerance"),
     ],
 )

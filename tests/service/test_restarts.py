@@ -3,7 +3,7 @@
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.support.servers import API
+from tests.support.servers import API, Server
 from tests.support.traces import cgroups_of, eventually
 
 
@@ -49,3 +49,13 @@ def test_two_servers_share_a_folder_and_results_expire(serve):
     submission = first.submit("sleep 0.3")
     assert second.result(submission)["verdict"] == "RAN"
     assert eventually(lambda: first.get(f"{API}/{submission['id']}").status_code == 404, 20)
+
+
+def test_two_servers_on_the_default_folder_keep_apart():
+    with Server(None) as first, Server(None) as second:
+        own = second.submit("", wait=True)
+        assert first.get(f"{API}/{own['id']}").status_code == 404
+        first.stop()
+        second.kill()
+        second.start()
+        assert second.show(own) == own

@@ -23,10 +23,7 @@ from tests.support.packages import RIGHT, data, zipped
 class Line(list):
     """A queue that the test can empty, as a broker's restart does."""
 
-    refresh = tuple
-
-    def lacks(self, language):
-        return language == "ruby"
+    refresh, present = tuple, ("bash",)
 
     def send(self, token, language):
         self.append(token)
@@ -124,7 +121,7 @@ def test_one_worker_gets_the_claim_and_one_result_stands(vault):
 
 
 def test_a_silent_workers_job_is_sent_again_until_too_many_have_died(vault):
-    record, upkeep = add(vault), Upkeep(vault.store, line := Line(), 100)
+    record, upkeep = add(vault), Upkeep(vault.store, line := Line(), 100, 0)
     for tries in range(1, MAX_TRIES + 1):
         assert vault.store.claim(record.token)[1] == tries
         assert not vault.store.renew(record.token, tries - 1, None)
@@ -148,8 +145,9 @@ def test_only_what_the_queue_has_lost_is_sent_again(vault):
     age(vault, submissions.c.seen_at, 10)
     line = Line([(waiting := add(vault)).token])
     age(vault, submissions.c.seen_at, 10)
-    for _ in range(2):
-        Upkeep(vault.store, line, 100).resend()
+    for worker_wait in (100, 0):
+        assert now(vault, orphan).state == "queued"
+        Upkeep(vault.store, line, 100, worker_wait).resend()
         assert line == [waiting.token, lost.token]
         age(vault, submissions.c.seen_at, 10)
     assert "no worker has ruby" in now(vault, orphan).outcome.judgement["message"]
@@ -166,7 +164,7 @@ def test_old_results_and_unneeded_archives_go(vault, tmp_path):
     age(vault, submissions.c.finished_at, 101)
     age(vault, archives.c.used_at, 10**6)
     vault.store.finish(young.token, None)
-    Upkeep(vault.store, Line(), 100).expire()
+    Upkeep(vault.store, Line(), 100, 0).expire()
     with vault.database.reading() as connection:
         assert set(connection.scalars(sql.select(bodies.c.token))) == {queued.token, young.token}
     assert all(map(vault.problems.archive, (needed, named)))

@@ -91,7 +91,9 @@ class Server(_Judgebox):
         self.data, self.port = data, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self._client = httpx.Client(base_url=self.url, timeout=120, trust_env=False)
-        super().__init__("serve", "--data", data, "--port", self.port, *arguments, **options)
+        super().__init__(
+            "serve", *(("--data", data) if data else ()), "--port", self.port, *arguments, **options
+        )
 
     def is_ready(self):
         return self.events("listening")

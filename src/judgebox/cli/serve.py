@@ -66,6 +66,9 @@ class ServerOptions(Group, panel="Server"):
     max_queue: Annotated[int, setting("--max-queue", "N", "Unfinished submissions.")] = 10_000
     keep: Annotated[str, setting("--keep", "TIME", "How long results are kept.")] = "7d"
     drain: Annotated[str, setting("--drain", "TIME", "How long to go on after SIGTERM.")] = "30s"
+    worker_wait: Annotated[
+        str, setting("--worker-wait", "TIME", "How long submissions wait for a missing worker.")
+    ] = "10min"
     callback_host: Annotated[
         list[str] | None, setting("--callback-host", "HOST[:PORT]", "Allow callbacks to this host.")
     ] = None
@@ -101,6 +104,7 @@ class ServerOptions(Group, panel="Server"):
             max_queue=self.max_queue,
             keep=parse_duration(self.keep, "--keep"),
             drain=min(parse_duration(self.drain, "--drain", or_zero=True), MAX_SECONDS),
+            worker_wait=parse_duration(self.worker_wait, "--worker-wait"),
             callback_hosts=frozenset(host.lower() for host in self.callback_host or ()),
             preload=check_modules(self.preload or ()),
         )
@@ -120,19 +124,19 @@ def serve(
     broker: Annotated[
         str | None, setting("--broker", "URL", "Leave the judging to workers on this Redis.")
     ] = None,
-    worker_wait: Annotated[
-        str, setting("--worker-wait", "TIME", "How long submissions wait for a missing worker.")
-    ] = "10min",
 ) -> None:
     """Judge over HTTP: a native API, Judge0's, SandboxFusion's /run_code, and a web page."""
     require_extra("cluster" if broker else "server")
     from judgebox.service import server as http
     from judgebox.service.telemetry import start_logging
+    from judgebox.service.vault import own_default_folder
 
     settings = server.settings(most.quota())
     start_logging()
     with contextlib.ExitStack() as stack:
         listener = stack.enter_context(http.listen(settings))
+        if not (storage.data or storage.database or broker):
+            storage.data = stack.enter_context(own_default_folder(listener.getsockname()[1]))
         vault = stack.enter_context(contextlib.closing(storage.vault()))
         if problems:
             vault.problems.put_folder(Path(problems), settings.most)
@@ -140,9 +144,7 @@ def serve(
             from judgebox.cluster.queue import BrokerQueue
 
             sandbox.require_none_for_workers()
-            queue: Queue = BrokerQueue(
-                broker, vault.name, parse_duration(worker_wait, "--worker-wait")
-            )
+            queue: Queue = BrokerQueue(broker, vault.name, settings.worker_wait)
         else:
             queue = _threads(
                 stack.enter_context(sandbox.runner()), sandbox.toolchains(), vault, settings, jobs

@@ -11,16 +11,24 @@ import msgspec
 
 from judgebox.batch.tasks import task_of
 from judgebox.cluster.broker import Broker
-from judgebox.cluster.chunks import LIFETIME, Chunk, Keys, Parcel, Recipe, Reply, Result, blob_key
+from judgebox.cluster.chunks import (
+    LIFETIME,
+    Chunk,
+    Keys,
+    Parcel,
+    Recipe,
+    Reply,
+    Result,
+    blob_key,
+    by_name,
+)
 from judgebox.errors import Cancelled, HostError, InputError, Unavailable
 from judgebox.judging.court import Court
 from judgebox.judging.hearing import Inquiry
 from judgebox.judging.judge import with_checker
 from judgebox.judging.options import Options
 from judgebox.judging.programs import Builder
-from judgebox.languages import catalog
 from judgebox.languages.overrides import Overrides
-from judgebox.languages.submission import Submission
 from judgebox.problems import load_problem
 from judgebox.problems.problem import Problem
 from judgebox.problems.programs import checking_by
@@ -87,14 +95,7 @@ class ChunkWorker:
         return Reply(results, why_cold=self._runner.why_cold() if chunk.manner.warm else None)
 
     def _result(self, chunk: Chunk, parcel: Parcel, cancel: Cancellation) -> Result:
-        submission = Submission(
-            label=parcel.label,
-            language=catalog.named(chunk.language),
-            files=parcel.files,
-            included=parcel.included,
-            entry=parcel.entry,
-            single=parcel.single,
-        )
+        submission = parcel.submission(chunk.language)
         options = cast(Options, msgspec.structs.asdict(chunk.manner))
         inquiry = Inquiry(lambda _: chunk.manner.all, keeps_output=False)
         try:
@@ -124,7 +125,7 @@ class ChunkWorker:
         problem = load_problem(self._shelf.path(recipe.archive), raw_input=recipe.raw_input)
         if not recipe.checker:
             return problem
-        return with_checker(problem, checking_by(recipe.checker_label, recipe.checker))
+        return with_checker(problem, checking_by(recipe.checker_label, by_name(recipe.checker)))
 
     def _blob(self, digest: str) -> bytes:
         with self._broker.using() as redis:

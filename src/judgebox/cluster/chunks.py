@@ -5,10 +5,13 @@ A chunk with neither key nor a reply is lost: with its worker if `sent` is still
 the broker's memory.
 """
 
+import os
 from typing import NamedTuple
 
 import msgspec
 
+from judgebox.languages import catalog
+from judgebox.languages.submission import Submission
 from judgebox.limits import Limits
 from judgebox.service.order import Json
 
@@ -35,13 +38,27 @@ def blob_key(digest: str) -> str:
     return f"judgebox:blob:{digest}"
 
 
+Files = list[tuple[bytes, bytes]]
+"""Names and contents. A name need not be UTF-8."""
+
+
+def listed(files: dict[str, bytes]) -> Files:
+    """Return files in the form that is sent."""
+    return [(os.fsencode(name), data) for name, data in files.items()]
+
+
+def by_name(files: Files) -> dict[str, bytes]:
+    """Undo `listed`."""
+    return {os.fsdecode(name): data for name, data in files}
+
+
 class Recipe(msgspec.Struct, omit_defaults=True):
     """How to make a problem: from a record's JSON, or from a blob that is a zip."""
 
     record: str | None = None
     archive: str | None = None
     raw_input: bool = False
-    checker: dict[str, bytes] = {}
+    checker: Files = []
     """Its source first, and then its headers."""
     checker_label: str = ""
 
@@ -50,11 +67,34 @@ class Parcel(msgspec.Struct):
     """One sample's `Submission`, and the digest of its recipe."""
 
     label: str
-    files: dict[str, bytes]
-    included: dict[str, bytes]
-    entry: str | None
+    files: Files
+    included: Files
+    entry: bytes | None
     single: bool
     recipe: str
+
+    @classmethod
+    def of(cls, submission: Submission, recipe: str) -> "Parcel":
+        """Return it for a submission."""
+        return cls(
+            submission.label,
+            listed(submission.files),
+            listed(submission.included),
+            os.fsencode(submission.entry) if submission.entry else None,
+            submission.single,
+            recipe,
+        )
+
+    def submission(self, language: str) -> Submission:
+        """Return the submission again."""
+        return Submission(
+            label=self.label,
+            language=catalog.named(language),
+            files=by_name(self.files),
+            included=by_name(self.included),
+            entry=os.fsdecode(self.entry) if self.entry else None,
+            single=self.single,
+        )
 
 
 class Manner(msgspec.Struct, kw_only=True):

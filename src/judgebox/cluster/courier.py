@@ -11,7 +11,7 @@ import msgspec
 from judgebox.cluster.broker import BATCHES, CHUNK_TASK, Broker, queue_name
 from judgebox.cluster.chunks import LIFETIME, Chunk, Keys, Reply, blob_key
 from judgebox.cluster.roster import Roster
-from judgebox.errors import HostError, Unavailable
+from judgebox.errors import HostError, JudgeboxError, Unavailable
 from judgebox.sandbox.cancel import Cancellation
 
 PATIENCE = 120
@@ -21,6 +21,10 @@ _FIRST_WORKER = 10
 _REMINDERS = (3, 30)
 
 
+class Gone(JudgeboxError):
+    """The batch has to stop, since it would otherwise record an outage as its results."""
+
+
 class Courier:
     """Any number of threads may use it. Making one raises `HostError` if there is no worker."""
 
@@ -28,6 +32,7 @@ class Courier:
         self._broker = Broker(url)
         self.roster = Roster(self._broker, BATCHES, PATIENCE)
         self._lock, self._refreshed = threading.Lock(), 0.0
+        self._known: set[str] = set()
         deadline = time.monotonic() + _FIRST_WORKER
         try:
             while not self._refreshed_roster().slots:
@@ -39,12 +44,20 @@ class Courier:
         except Unavailable as error:
             raise HostError(f"{error}; start it, or check --broker") from None
 
+    def require(self, language: str) -> None:
+        """Raise `HostError` if no worker has had a language, and `Gone` if all such have left."""
+        roster = self._refreshed_roster()
+        if roster.lacks(language):
+            if language in self._known or not roster.slots:
+                raise Gone(f"the workers for {language} have gone; start one, and run this again")
+            raise HostError(f"no worker has {language}; start one that does")
+
     def deliver(
         self, chunk: Chunk, blobs: Mapping[str, bytes], cancel: Cancellation
     ) -> Reply | None:
         """Return a chunk's reply, or None if its worker died.
 
-        Raises `HostError` if no worker has its language, and `Unavailable` after long trying.
+        Raises `HostError` if no worker has its language, and `Gone` after long waiting.
         """
         while True:
             name = uuid.uuid4().hex
@@ -66,8 +79,7 @@ class Courier:
         while True:
             cancel.check()
             try:
-                if self._refreshed_roster().lacks(chunk.language):
-                    raise HostError(f"no worker has {chunk.language}; start one that does")
+                self.require(chunk.language)
                 if not is_stored:
                     with self._broker.transaction() as steps:
                         steps.set(keys.waiting, msgspec.json.encode(chunk), ex=LIFETIME)
@@ -87,7 +99,7 @@ class Courier:
                 heard = time.monotonic()
             except Unavailable as error:
                 if time.monotonic() > heard + PATIENCE:
-                    raise Unavailable(f"{error}; once it is back, run this again") from None
+                    raise Gone(f"{error}; once it is back, run this again") from None
                 time.sleep(0.5)
 
     def _keep(self, blobs: Mapping[str, bytes], keys: Keys) -> None:
@@ -104,5 +116,6 @@ class Courier:
         with self._lock:
             if time.monotonic() > self._refreshed + 1:
                 self.roster.refresh()
+                self._known |= self.roster.present
                 self._refreshed = time.monotonic()
         return self.roster

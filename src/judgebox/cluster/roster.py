@@ -36,7 +36,7 @@ class Roster:
 
     def __init__(self, broker: Broker, store: str, patience: float) -> None:
         self._broker, self._store, self._patience = broker, store, patience
-        self.slots = 0
+        self.slots, self.present = 0, set[str]()
         self.languages: dict[str, str] = {}
         """With their versions. One stays for as long as its return is waited for."""
         self._seen_at: dict[str, float] = {}
@@ -57,7 +57,7 @@ class Roster:
         self.languages = {
             x: version for x, version in known if seen_at.get(x, now) + self._patience >= now
         }
-        self.slots = sum(each.slots for each in workers)
+        self.slots, self.present = sum(each.slots for each in workers), set(present)
         self._staffed_at = now if workers else self._staffed_at
 
     def lacks(self, language: str) -> bool:

@@ -16,11 +16,12 @@ from judgebox.batch.grader import Batch, error_fields, own_fields, result_fields
 from judgebox.batch.output import Line
 from judgebox.batch.samples import Sample
 from judgebox.batch.tasks import Tasks
-from judgebox.cluster.chunks import Chunk, Manner, Parcel, Recipe, Result
+from judgebox.cluster.chunks import Chunk, Manner, Parcel, Recipe, Result, listed
 from judgebox.cluster.courier import Courier
 from judgebox.errors import HostError, InputError
 from judgebox.judging.many import MAX_JOBS, check_jobs, in_order
 from judgebox.judging.warm import check_modules
+from judgebox.languages import catalog
 from judgebox.problems.datasets import Task
 from judgebox.problems.packing import pack
 from judgebox.sandbox.cancel import Cancellation
@@ -56,6 +57,8 @@ class ClusterGrader:
         self._manner = Manner(**cast(dict[str, Any], stated | own))
         self._only = self._packed(tasks.only) if tasks.only else None
         self._courier = Courier(url)
+        if language := batch.options.get("language"):
+            self._courier.require(catalog.named(language).name)
         self._why_cold: str | None = None
 
     def lines(self, samples: Iterable[Sample], count: int) -> Generator[Line, None, None]:
@@ -87,9 +90,7 @@ class ClusterGrader:
                     self._only or _with_recipe({}, Recipe(json.dumps(task.record))),
                 )
             blobs = recipes[id(task)][1]
-            parcel = Parcel(
-                own.label, own.files, own.included, own.entry, own.single, list(blobs)[-1]
-            )
+            parcel = Parcel.of(own, list(blobs)[-1])
             by_language[own.language.name].append(_Item(sample, line, parcel, blobs))
         for language, items in by_language.items():
             for item, result in zip(items, self._results(language, items, 1, cancel), strict=True):
@@ -133,7 +134,7 @@ class ClusterGrader:
         )
         if options.get("checker"):
             [code] = task.problem.checking.checkers
-            recipe.checker, recipe.checker_label = code.files(), code.label
+            recipe.checker, recipe.checker_label = listed(code.files()), code.label
         return _with_recipe({str(recipe.archive): archive}, recipe)
 
 

@@ -42,6 +42,8 @@ class Inquiry:
     """How many times its limit a run may take before it is stopped."""
     keeps_output: bool = True
     """If not, only a glimpse of each failure's is kept."""
+    trim: Callable[[Run], Run] = lambda run: run
+    """Gives what is to be kept of a run whose output has been checked."""
     may_be_old: bool = False
     """Whether the submission is the jury's: see `compile_program`."""
 
@@ -116,6 +118,7 @@ class Hearing:
     def _try(self, test: Test) -> tuple[Run, Finding]:
         run, finding = self._trial.hold(test)
         if self._inquiry.keeps_output:
+            run = self._inquiry.trim(run)
             stdout, stderr = self._spool.keep(run._stdout), self._spool.keep(run._stderr)
         else:
             size = 0 if finding.verdict in PASSING else _GLIMPSE

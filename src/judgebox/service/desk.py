@@ -10,7 +10,6 @@ from dataclasses import replace
 from judgebox.errors import Cancelled, InputError, Unavailable
 from judgebox.languages import catalog
 from judgebox.languages.layout import MAX_SOURCE_SIZE
-from judgebox.languages.submission import MAX_FILES
 from judgebox.problems.comparison import check_tolerance
 from judgebox.sandbox.cancel import Cancellation
 from judgebox.sandbox.staging import space_for
@@ -176,6 +175,6 @@ def check(order: Order) -> None:
     check_tolerance(order.tolerance)
     if len(order.source) > MAX_SOURCE_SIZE:
         raise InputError(f"the source is over the most of {format_size(MAX_SOURCE_SIZE)}")
-    if len(files := order.include | order.data) > MAX_FILES:
-        raise InputError(f"there are over the most of {MAX_FILES:,} files")
-    space_for(files)
+    space_for(files := order.include | order.data)
+    if name := next((name for name in files if not name.isprintable()), None):
+        raise InputError(f"the name {name[:80]!r} is not printable; change it")

@@ -10,6 +10,7 @@ from judgebox.errors import HostError, InputError
 from judgebox.judging.court import Court
 from judgebox.judging.hearing import Inquiry, Observer
 from judgebox.judging.options import Options, quota_for
+from judgebox.judging.steps import quota_of
 from judgebox.judging.toolchains import toolchain_for
 from judgebox.languages import catalog
 from judgebox.languages.definition import Build
@@ -20,14 +21,12 @@ from judgebox.problems.cases import read_cases
 from judgebox.problems.comparison import Comparison
 from judgebox.problems.problem import Problem
 from judgebox.problems.rules import Checking
-from judgebox.results import CaseResult, Judgement, Status
+from judgebox.results import CaseResult, Judgement
 from judgebox.sandbox.cancel import Cancellation
 from judgebox.sandbox.runner import Runner
-from judgebox.service.order import Json, Order, Outcome, Output, capped, failure
-from judgebox.units import KiB, MiB
+from judgebox.service.keeper import Keeper
+from judgebox.service.order import Json, Order, Outcome, capped, failure
 
-MAX_STDERR = MiB
-_OF_A_FLOOD = 64 * KiB
 _IF_THERE = '[ ! -e "$0" ] || exec "$BASH" "$0"'
 """The self-test, which shows that a failure is not the toolchain's, has no script."""
 
@@ -61,16 +60,18 @@ class Judge:
 
     def outcome(self, order: Order, progress: Progress, cancel: Cancellation) -> Outcome:
         """Return the outcome, which is JE if it cannot be judged. Raises `Cancelled`."""
-        start = time.monotonic()
+        start, keeper = time.monotonic(), Keeper(order)
         try:
-            judgement = self._judgement(order, progress, cancel)
+            judgement = self._judgement(order, progress, keeper, cancel)
         except (InputError, HostError) as error:
             return failure(order.language, str(error))
-        outcome = _kept(judgement, order.most.output + MAX_STDERR, order.runs)
+        outcome = keeper.outcome(judgement)
         outcome.compile_time = (progress.first_test or time.monotonic()) - start
         return outcome
 
-    def _judgement(self, order: Order, progress: Progress, cancel: Cancellation) -> Judgement:
+    def _judgement(
+        self, order: Order, progress: Progress, keeper: Keeper, cancel: Cancellation
+    ) -> Judgement:
         cancel.check()
         submission = submission_in(order)
         problem = (
@@ -84,7 +85,7 @@ class Judge:
         options = Options(
             limits=limits, tolerance=order.tolerance, warm=order.warm, preload=order.preload
         )
-        inquiry = Inquiry(lambda _: order.all, keeps_output=not order.archive)
+        inquiry = Inquiry(lambda _: order.all, keeps_output=not order.archive, trim=keeper.trim)
         court = Court(self._runner, replace(problem, paths=self._hidden), self._toolchains, cancel)
         return court.judge(submission, options, progress, inquiry)
 
@@ -109,6 +110,9 @@ def submission_in(order: Order) -> Submission:
     language = catalog.named(order.language)
     if order.build_script:
         build = Build(("{bash}", "-c", _IF_THERE, order.build_script), artifacts=("**/*",))
+        limits = capped(quota_of(build).as_limits(), order.most)
+        sizes = {"memory": f"{limits.memory}B", "disk": f"{limits.disk}B"}
+        build = msgspec.structs.replace(build, cpu_time=limits.cpu_time, **sizes)
         language = msgspec.structs.replace(language, compile=build)
     name = f"main{language.source_extensions()[0]}"
     while name in order.include or name in order.data:
@@ -153,20 +157,3 @@ def _tamed(problem: Problem, most: Quota) -> Problem:
         checking=replace(problem.checking, limits=capped(problem.checking.limits, ceiling)),
         terms=replace(problem.terms, compiling=capped(problem.terms.compiling, most)),
     )
-
-
-def _kept(judgement: Judgement, room: int, runs: int) -> Outcome:
-    """The tests share the room for outputs, in order. Of repeated runs, only the last has any."""
-    outcome = Outcome(judgement.to_dict(), compiler=judgement._compiler)
-    for test, fields in zip(judgement.tests, outcome.judgement["tests"], strict=True):
-        if runs > 1 and test is not judgement.tests[-1]:
-            outcome.outputs.append(Output(stdout_truncated=True))
-            continue
-        flooded = test.status == Status.OUTPUT_LIMIT
-        stdout = test._stdout.head(min(room, _OF_A_FLOOD) if flooded else room)
-        stderr = test._stderr.head(min(room - len(stdout), MAX_STDERR))
-        room -= len(stdout) + len(stderr)
-        fields["stderr_truncated"] |= len(stderr) < test._stderr.size
-        cut = flooded or len(stdout) < test._stdout.size
-        outcome.outputs.append(Output(stdout, stderr, cut, dict(test.files)))
-    return outcome

@@ -4,7 +4,7 @@ import contextlib
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Protocol
 
@@ -24,6 +24,10 @@ class Queue(Protocol):
         """The version of each language that a worker has."""
 
     @property
+    def present(self) -> Collection[str]:
+        """Those of them whose worker is there just now."""
+
+    @property
     def slots(self) -> int:
         """How many submissions can be judged at once."""
 
@@ -31,7 +35,7 @@ class Queue(Protocol):
         """Learn which workers there are. Raises `Unavailable`."""
 
     def lacks(self, language: str) -> bool:
-        """Tell whether there is no use in waiting for a worker that has a language."""
+        """Tell whether a new submission in a language is to be refused."""
 
     def send(self, token: str, language: str) -> None:
         """Have a worker look at a submission. Raises `Unavailable`."""
@@ -47,7 +51,7 @@ class Threads:
     """One line for stored submissions and for those whose caller waits."""
 
     def __init__(self, store: Store, judge: Judge, languages: Mapping[str, str], jobs: int) -> None:
-        self.languages, self.slots = languages, jobs
+        self.languages, self.present, self.slots = languages, set(languages), jobs
         self.changed: Callable[[], object] = tuple
         self._store, self._worker = store, Worker(store, judge, lambda: self.changed())
         self._pool = ThreadPoolExecutor(jobs, thread_name_prefix="judge")

@@ -51,7 +51,10 @@ def listen(settings: Settings) -> socket.socket:
 
 def serve(listener: socket.socket, settings: Settings, vault: Vault, queue: Queue) -> None:
     """Answer until SIGTERM or SIGINT. Then finish what there is time for."""
-    desk, upkeep = Desk(settings, vault, queue), Upkeep(vault.store, queue, settings.keep)
+    desk, upkeep = (
+        Desk(settings, vault, queue),
+        Upkeep(vault.store, queue, settings.keep, settings.worker_wait),
+    )
     chores = [upkeep.recover, upkeep.resend, upkeep.expire]
     chores += [] if isinstance(queue, Threads) else [upkeep.count_results]
     callbacks = Callbacks(vault.store, settings.callback_hosts, callback_body)

@@ -22,6 +22,7 @@ class Settings:
     max_queue: int
     keep: float
     drain: float
+    worker_wait: float
     callback_hosts: frozenset[str]
     preload: tuple[str, ...]
 

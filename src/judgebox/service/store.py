@@ -99,6 +99,15 @@ class Store:
                     setattr(record, part, msgspec.json.decode(json, type=_PARTS[part]))
         return records
 
+    def size(self, tokens: Sequence[str]) -> int:
+        """Return the bytes that some submissions take, each as often as it is named."""
+        query = sql.select(bodies.c.token, sql.func.length(bodies.c.json))
+        known = bodies.c.token.in_([token for token in tokens if token.isprintable()])
+        with self.database.reading() as connection:
+            return sum(
+                tokens.count(x) * int(size) for x, size in connection.execute(query.where(known))
+            )
+
     def with_key(self, key: str) -> Record | None:
         """Return the submission that has an idempotency key."""
         with self.database.reading() as connection:

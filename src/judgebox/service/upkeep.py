@@ -21,10 +21,11 @@ _KEPT_UNNAMED = 24 * 3600
 
 
 class Upkeep:
-    """Every method may raise `Unavailable`. Results are kept for `keep` seconds."""
+    """Every method may raise `Unavailable`. `keep` and `worker_wait` are the settings."""
 
-    def __init__(self, store: Store, queue: Queue, keep: float) -> None:
-        self._store, self._queue, self._keep = store, queue, keep
+    def __init__(self, store: Store, queue: Queue, keep: float, worker_wait: float) -> None:
+        self._store, self._queue, self._keep, self._worker_wait = store, queue, keep, worker_wait
+        self._missed_since: dict[str, float] = {}
         self._database, self._now = store.database, store.database.now
         self._counted_to = time.time()
 
@@ -50,14 +51,17 @@ class Upkeep:
 
     def resend(self) -> None:
         """Send again what the queue has lost, and end what no worker can take."""
+        missed_since, self._missed_since = self._missed_since, {}  # An outage starts it anew.
         self._queue.refresh()
         with self._database.reading() as connection:
             languages = list(
                 connection.scalars(sql.select(row.language).filter_by(state="queued").distinct())
             )
         for language in languages:
-            if self._queue.lacks(language):
-                for token in self._overdue(language, 0):
+            if language not in self._queue.present:
+                since = self._missed_since[language] = missed_since.get(language, time.monotonic())
+                is_hopeless = time.monotonic() >= since + self._worker_wait
+                for token in self._overdue(language, 0) if is_hopeless else ():
                     self._give_up(token, language, f"no worker has {language}; start one that does")
             elif lost := self._overdue(language, self._queue.length(language)):
                 change = sql.update(submissions).where(row.token.in_(lost), row.state == "queued")

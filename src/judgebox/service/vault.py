@@ -1,7 +1,9 @@
 """All that the service keeps, opened as one."""
 
 import contextlib
+import fcntl
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 import platformdirs
@@ -22,15 +24,8 @@ class Vault:
     """With no `url`, the database is a file in the folder `data`. Opening it migrates it."""
 
     def __init__(self, data: str | None, url: str | None) -> None:
-        folder = Path(os.path.realpath(data or platformdirs.user_data_path("judgebox")))
-        self.shelf = folder / "problems"
-        try:
-            for each in (folder, self.shelf):
-                each.mkdir(mode=0o700, parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(
-                f"cannot use {label_of(folder)}: {error.strerror}; name a folder with --data"
-            ) from None
+        folder = _made(Path(data or platformdirs.user_data_path("judgebox")))
+        self.shelf = _made(folder / "problems")
         if not url:
             file = folder / "judgebox.db"
             with contextlib.suppress(OSError):  # SQLite would let all read it.
@@ -49,3 +44,31 @@ class Vault:
     def close(self) -> None:
         """Close the connections. Later use opens new ones."""
         self.database.close()
+
+
+@contextlib.contextmanager
+def own_default_folder(port: int) -> Iterator[str]:
+    """Yield the default folder or, where another server has or had that, one for this port.
+
+    Servers that share a store judge each other's submissions, which nobody has asked for here.
+    """
+    usual = _made(platformdirs.user_data_path("judgebox"))
+    own, lock = usual / f"port-{port}", os.open(usual, os.O_RDONLY)
+    try:
+        with contextlib.suppress(OSError):
+            if not own.exists():
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                own = usual
+        yield str(own)
+    finally:
+        os.close(lock)
+
+
+def _made(folder: Path) -> Path:
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"cannot use {label_of(folder)}: {error.strerror}; name a folder with --data"
+        ) from None
+    return folder.resolve()

@@ -35,7 +35,14 @@ class Gate:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path = scope["path"] = scope["path"].rstrip("/") or "/"
-        status, pieces = 500, list[bytes]()
+        status, held = 500, 0
+
+        def hold(size: int, most: int) -> None:
+            """Count bytes as this request's. There is always room for two of the `most`."""
+            nonlocal held
+            held, self._held = held + size, self._held + size
+            if size and self._held > max(BODIES_AT_ONCE * self._settings.max_body, 2 * most):
+                raise Refusal(503, "too many large requests are open; try again")
 
         async def noted(message: Message) -> None:
             nonlocal status
@@ -44,14 +51,14 @@ class Gate:
             await send(message)
 
         try:
-            headers = Headers(scope=scope)
+            headers, scope["hold"] = Headers(scope=scope), hold
             self._admit(scope, headers)
-            await self._read(scope, headers, receive, pieces)
-            await self._app(scope, _replay(pieces, receive), noted)
+            body = await self._read(scope, headers, receive)
+            await self._app(scope, _replay(body, receive), noted)
         except REFUSED as error:
             await refusal_for(path, error)(scope, receive, noted)
         finally:
-            self._held -= sum(map(len, pieces))
+            self._held -= held
             method = scope["method"] if scope["method"] in _METHODS else "other"
             REQUESTS.labels(method, getattr(scope.get("route"), "path", "other"), status).inc()
 
@@ -74,12 +81,10 @@ class Gate:
         if (is_foreign or headers.get("origin", own) != own) and not is_public:
             raise Refusal(403, "pages of other sites may not call this server")
 
-    async def _read(
-        self, scope: Scope, headers: Headers, receive: Receive, pieces: list[bytes]
-    ) -> None:
+    async def _read(self, scope: Scope, headers: Headers, receive: Receive) -> bytes:
         is_zip = scope["method"] == "PUT" and scope["path"].startswith("/api/v1/problems/")
         most, size = MAX_ARCHIVE if is_zip else self._settings.max_body, 0
-        declared, more = int(headers.get("content-length", 0)), True
+        declared, more, pieces = int(headers.get("content-length", 0)), True, []
         while more and max(size, declared) <= most:
             try:
                 async with asyncio.timeout(_SILENCE):
@@ -89,19 +94,15 @@ class Gate:
             if message["type"] == "http.disconnect":
                 raise Refusal(400, "the body was cut short")
             pieces.append(piece := message.get("body", b""))
-            size, self._held, more = (
-                size + len(piece),
-                self._held + len(piece),
-                message.get("more_body", False),
-            )
-            if size and self._held > max(BODIES_AT_ONCE * self._settings.max_body, 2 * most):
-                raise Refusal(503, "too many large requests are open; try again")
+            size, more = size + len(piece), message.get("more_body", False)
+            scope["hold"](len(piece), most)
         if max(size, declared) > most:
             cure = "" if is_zip else ", or have --max-body raised"
             raise Refusal(413, f"the body is over the most of {format_size(most)}; shrink it{cure}")
         kind = headers.get("content-type", "").partition(";")[0].strip().lower()
         if size and not is_zip and kind != "application/json":
             raise Refusal(415, "send JSON, with the header Content-Type: application/json")
+        return b"".join(pieces)
 
 
 def is_secret(given: str, secret: str) -> bool:
@@ -129,8 +130,8 @@ def _is_loopback(host: str) -> bool:
         return False
 
 
-def _replay(pieces: list[bytes], receive: Receive) -> Receive:
-    unread = [{"type": "http.request", "body": b"".join(pieces)}]
+def _replay(body: bytes, receive: Receive) -> Receive:
+    unread = [{"type": "http.request", "body": body}]
 
     async def again() -> Message:
         return unread.pop() if unread else await receive()

@@ -2,9 +2,10 @@
 
 import glob
 import posixpath
+from typing import Annotated
 
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from judgebox.errors import InputError
 from judgebox.files.text import printable
@@ -18,6 +19,7 @@ from judgebox.service.http.wire import (
     bytes_of,
     desk_of,
     explain,
+    few,
     hang_up,
     reply,
     taking,
@@ -43,7 +45,7 @@ class RunCode(BaseModel):
     compile_timeout: float | None = Field(10, gt=0, allow_inf_nan=False)
     run_timeout: float | None = Field(10, gt=0, allow_inf_nan=False)
     memory_limit_MB: float | None = Field(-1, allow_inf_nan=False)
-    files: dict[str, str | None] | None = None
+    files: Annotated[dict[str, str | None] | None, BeforeValidator(few)] = None
     fetch_files: list[str] | None = Field(None, max_length=100)
 
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from judgebox.errors import InputError, Unavailable
 from judgebox.languages import catalog
-from judgebox.languages.submission import has_extension
+from judgebox.languages.submission import MAX_FILES, has_extension
 from judgebox.service.desk import Desk, HangUp
 from judgebox.service.order import Order
 from judgebox.service.telemetry import event
@@ -82,6 +82,13 @@ def bytes_of(text: str, name: str, *, is_base64: bool) -> bytes:
     except ValueError:
         fault = "is not base64; encode it" if is_base64 else "holds a lone surrogate; remove it"
         raise InputError(f"{name[:200]} {fault}") from None
+
+
+def few(given: Any) -> Any:
+    """For Pydantic, which would otherwise go through millions of keys, and report on each."""
+    if isinstance(given, dict) and len(given) > MAX_FILES:
+        raise ValueError(f"it has over the most of {MAX_FILES:,} keys")
+    return given
 
 
 def taking(model: type[BaseModel]) -> dict[str, Any]:

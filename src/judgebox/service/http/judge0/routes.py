@@ -20,6 +20,7 @@ MAX_PAGE = 100
 
 router = APIRouter(tags=["Judge0"])
 
+_REPLY_TO_BODY = 4
 _NOT_TEXT = "some fields of this submission are not UTF-8; ask with base64_encoded=true"
 
 
@@ -36,6 +37,9 @@ class _Wish:
         self._fields = FIELDS if "*" in named else named or USUAL
 
     async def find(self, tokens: Sequence[str]) -> list[Record | None]:
+        most = _REPLY_TO_BODY * self.desk.settings.max_body
+        if len(tokens) > 1 and await asyncio.to_thread(self.desk.store.size, tokens) > most:
+            raise Refusal(413, f"these come to over {format_size(most)}; ask for fewer at a time")
         orders = not set(self._fields).isdisjoint(OF_THE_ORDER)
         found = await asyncio.to_thread(self.desk.store.get, tokens, orders=orders)
         ours = {token: record for token, record in found.items() if record.dialect == "judge0"}
@@ -67,7 +71,7 @@ async def create(request: Request, body: Annotated[dict[str, Any], Body()]) -> R
     """Hand in a submission. The query takes `wait`, `base64_encoded` and `fields`."""
     wish = _Wish(request)
     try:
-        record = Record.of(await _order(wish, body))
+        record = Record.of(await _order(request, wish, body))
     except Invalid as error:
         return reply(error.faults, 422)
     if not wish.waits:
@@ -80,10 +84,13 @@ async def create(request: Request, body: Annotated[dict[str, Any], Body()]) -> R
         return reply({"token": record.token, "error": str(refusal)}, 201)
 
 
-async def _order(wish: _Wish, given: object) -> Order:
+async def _order(request: Request, wish: _Wish, given: object) -> Order:
     make = partial(order_of, wish.desk, given, is_base64=wish.is_base64)
-    has_zip = isinstance(given, dict) and given.get("additional_files")
-    return await asyncio.to_thread(make) if has_zip else make()
+    if not (isinstance(given, dict) and given.get("additional_files")):
+        return make()
+    order = await asyncio.to_thread(make)
+    request.scope["hold"](sum(map(len, (order.data | order.include).values())), MAX_SIZE)
+    return order
 
 
 @router.post("/submissions/batch", status_code=201)
@@ -94,7 +101,7 @@ async def create_many(request: Request, body: Annotated[dict[str, Any], Body()])
     records, answers, unpacked = list[Record](), list[object](), 0
     for item in items:
         try:
-            records.append(Record.of(order := await _order(wish, item)))
+            records.append(Record.of(order := await _order(request, wish, item)))
             answers.append({"token": records[-1].token})
             unpacked += sum(map(len, (order.data | order.include).values()))
         except Invalid as error:

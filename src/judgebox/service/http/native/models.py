@@ -1,10 +1,19 @@
 """The bodies of the native API. Those of replies only describe them, for OpenAPI."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, StrictFloat, StrictInt
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictFloat,
+    StrictInt,
+    model_validator,
+)
 
 from judgebox.results import Status, Verdict
+from judgebox.service.http.wire import few
 from judgebox.service.store import State
 
 MAX_TESTS = 1000
@@ -12,6 +21,11 @@ MAX_TESTS = 1000
 
 class _Model(BaseModel):
     model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_few_keys(cls, given: Any) -> Any:
+        return few(given)
 
 
 class Limits(_Model):
@@ -45,7 +59,9 @@ class NewSubmission(_Model):
     )
     problem: str | None = Field(None, description="A stored problem's name.", examples=[None])
     limits: Limits | None = Field(None, examples=[{"cpu_time": 1, "memory": "256MiB"}])
-    files: dict[str, str] = Field({}, description="More sources, or data.", examples=[{}])
+    files: Annotated[dict[str, str], BeforeValidator(few)] = Field(
+        {}, description="More sources, or data.", examples=[{}]
+    )
     entry: str | None = Field(None, min_length=1, max_length=1024, examples=[None])
     all: bool = Field(False, description="Go on after a failing test.")
     tolerance: float | None = Field(None, examples=[None])
