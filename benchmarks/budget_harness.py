@@ -1,4 +1,7 @@
-"""A budget under a real harness, BenchExec's runexec. It takes 16 GB of memory and 10 minutes."""
+"""A budget under a real harness, BenchExec's runexec. It takes 16 GB of memory and 10 minutes.
+
+runexec hides /tmp and /home from the tool, so the checkout must lie elsewhere.
+"""
 
 import shutil
 import subprocess
@@ -87,9 +90,14 @@ def edges() -> None:
             in_time = all(each[:2] == (False, "UNKNOWN") for each in runs)
             label = f"{rate:.1f} GB/s at {memory // GB} GB, {how}: worst peak"
             row(label, f"{peak:.1%}", None, "stopped in time", in_time)
-    steady = run(Task(15 * GB, 900, ("grow", 14.25 * GB, GB, 5)), "query")
-    met = steady[:2] == (False, "SAFE")
-    row("a steady tool's share of 15 GB", f"{steady.memory / 15 / GB:.1%}", None, "95%", met)
+
+
+def shares() -> None:
+    """A query is interrupted half a second before it would reach the limit, so it grows slower."""
+    for how, rate in (("step", GB), ("query", GB / 2)):
+        steady = run(Task(15 * GB, 900, ("grow", 14.25 * GB, rate, 5)), how)
+        share, met = f"{steady.memory / 15 / GB:.1%}", steady[:2] == (False, "SAFE")
+        row(f"a steady {how}'s share of 15 GB", share, None, "95%", met)
     busy = run(Task(GB, 60, ("burn", 58.8)), "query")
     met = busy[:2] == (False, "SAFE")
     row("a busy tool's own 58.8 s of 60: in all", f"{busy.cpu_time:.2f} s", None, "SAFE", met)
@@ -103,3 +111,4 @@ if __name__ == "__main__":
         mix(quick)
         if not quick:
             edges()
+            shares()

@@ -3,6 +3,7 @@
 import base64
 import io
 import socket
+import venv
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
@@ -185,3 +186,22 @@ def test_a_compile_script_is_held_to_the_operators_limits(strict, tmp_path):
     )
     item = {"language_id": 89, "additional_files": base64.b64encode(archive.read_bytes()).decode()}
     assert "limit of 64 MiB" in strict.post("/submissions?wait=true", json=item).json()["message"]
+
+
+def test_the_data_is_hidden_even_inside_a_toolchain(tmp_path):
+    venv.create(tmp_path, symlinks=True)
+    [packages] = tmp_path.glob("lib/*/site-packages")
+    (packages / "data").mkdir()
+    with Server(packages / "data", "--toolchain", f"python={tmp_path}/bin/python") as server:
+        files = [packages / "data" / name for name in ("seen", "judgebox.db", "problems/a.zip")]
+        for file in files[::2]:
+            file.write_text("text")
+        sources = (f"assert open({str(file)!r}, 'rb').read()" for file in files)
+        for file in files:
+            file.chmod(0o644)
+        files[2].parent.chmod(0o755)
+        assert [server.judge(source, "python")["verdict"] for source in sources] == [
+            "RAN",
+            "RE",
+            "RE",
+        ]
