@@ -1,5 +1,6 @@
 """A batch over workers."""
 
+import contextlib
 import json
 import os
 import signal
@@ -35,9 +36,15 @@ def lines_in(path):
     return lines
 
 
+@contextlib.contextmanager
 def start(folder, cluster, *options):
     command = [sys.executable, "-m", "judgebox", "batch", "samples", "--out", "out.jsonl"]
-    return subprocess.Popen([*command, "--broker", cluster.redis.url, *options], cwd=folder)
+    process = subprocess.Popen([*command, "--broker", cluster.redis.url, *options], cwd=folder)
+    try:
+        yield process
+        process.wait(120)
+    finally:
+        process.kill()
 
 
 def test_the_output_is_that_of_a_local_batch(cluster, cli, tmp_path):
