@@ -128,6 +128,12 @@ def test_a_large_body_is_refused_before_it_is_sent(strict):
     assert (reply.status_code, "--max-body" in reply.text) == (413, True)
 
 
+def test_headers_that_never_end_are_refused(strict):
+    with socket.create_connection(("127.0.0.1", strict.port), timeout=20) as connection:
+        connection.sendall(b"GET / HTTP/1.1\r\nX: ".ljust(2**18 + 1, b"x"))
+        assert connection.recv(12) == b"HTTP/1.1 400"
+
+
 def test_the_open_requests_bodies_are_capped_together(strict):
     head = b"POST /run_code HTTP/1.1\r\nHost: localhost\r\nContent-Length: 1048576\r\n\r\n"
     connections = [socket.create_connection(("127.0.0.1", strict.port)) for _ in range(16)]

@@ -14,6 +14,7 @@ _EXTRAS = {
         "alembic",
         "fastapi",
         "fastapi_offline",
+        "httptools",
         "prometheus_client",
         "sqlalchemy",
         "uvicorn",

@@ -5,6 +5,7 @@ import contextlib
 import gc
 import ipaddress
 import os
+import resource
 import signal
 import socket
 import threading
@@ -18,6 +19,7 @@ from judgebox.service.callbacks import Callbacks
 from judgebox.service.desk import Desk
 from judgebox.service.http.app import application
 from judgebox.service.http.judge0.views import callback_body
+from judgebox.service.http.protocol import BoundedProtocol
 from judgebox.service.queue import Queue, Threads
 from judgebox.service.settings import Settings
 from judgebox.service.telemetry import event, trouble
@@ -60,6 +62,7 @@ def serve(listener: socket.socket, settings: Settings, vault: Vault, queue: Queu
     callbacks = Callbacks(vault.store, settings.callback_hosts, callback_body)
     config = uvicorn.Config(
         application(desk),
+        http=BoundedProtocol,
         log_config=None,
         access_log=False,
         server_header=False,
@@ -75,6 +78,9 @@ def serve(listener: socket.socket, settings: Settings, vault: Vault, queue: Queu
         signal.signal(number, server.handle_exit)
     host, port = listener.getsockname()[:2]
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with contextlib.suppress(ValueError, OSError):  # The usual 1,024 is too few for connections.
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
     gc.freeze()
     try:
         with _repeating(chores, 1), _repeating([callbacks.deliver], 0.25):
