@@ -12,7 +12,7 @@ ARG PIP_NO_INDEX=0
 ARG EXTRAS=cluster
 COPY . /tmp/judgebox
 RUN python3 -m venv /opt/judgebox \
-    && /opt/judgebox/bin/pip install --no-cache-dir --find-links /tmp/judgebox/wheels "/tmp/judgebox[$EXTRAS]" \
+    && /opt/judgebox/bin/pip install --no-cache-dir --find-links /tmp/judgebox/wheels "/tmp/judgebox${EXTRAS:+[$EXTRAS]}" \
     && ln -s /opt/judgebox/bin/judgebox /usr/local/bin/ \
     && rm -r /tmp/judgebox \
     && useradd --create-home --uid 1000 judge

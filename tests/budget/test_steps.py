@@ -74,6 +74,16 @@ def test_nothing_of_a_step_outlives_any_ending_and_each_has_statistics(tool, end
     assert not done.stats["complete"]
 
 
+def test_an_answer_counts_even_if_the_tool_dies_before_it_is_read(tool):
+    body = """
+        [watchdog] = open(f"/proc/self/task/{os.getpid()}/children").read().split()
+        subprocess.Popen(["sh", "-c", f"sleep 0.5; kill -CONT {watchdog}"])
+        os.kill(int(watchdog), signal.SIGSTOP)
+        budget.incomplete("first"); budget.record("VIOLATION"); os.abort()
+    """
+    assert tool("", body, status=-6).lines == ["VIOLATION"]
+
+
 @pytest.mark.parametrize(("ending", "status"), [("raise MemoryError", 1), ("os.abort()", -6)])
 def test_a_recorded_answer_is_printed_for_a_tool_that_fails(tool, ending, status):
     assert tool("", f"budget.record('VIOLATION'); {ending}", status=status).lines == ["VIOLATION"]

@@ -58,6 +58,7 @@ class Watchdog:
                         self._handlers[fd]()
         except GiveUp as order:
             self._give_up(order.limit)
+        self._note_last_words()
         self._close("died", None)
 
     def _answer_opening(self) -> None:
@@ -115,6 +116,12 @@ class Watchdog:
             self._account.answer = request["answer"]
         elif request["do"] == "cut_short":
             self._account.cut_short(request["what"], request["limit"], request["detail"])
+
+    def _note_last_words(self) -> None:
+        self._control.setblocking(False)
+        with contextlib.suppress(BlockingIOError):
+            while request := channel.receive(self._control)[0]:
+                self._note(request)
 
     def _start(self, request: Message, reply: socket.socket, streams: list[int]) -> None:
         try:
@@ -204,10 +211,7 @@ class Watchdog:
         self._account.update()
         ours = {self._tool, os.getpid()}
         signal_all(processes.family(self._tool).keys() - ours, signal.SIGKILL)
-        self._control.setblocking(False)
-        with contextlib.suppress(BlockingIOError):
-            while request := channel.receive(self._control)[0]:
-                self._note(request)
+        self._note_last_words()
         self._account.cut_short("tool", limit, "ended by the watchdog")
         self._save_or_complain("gave_up")
         self._speak()
