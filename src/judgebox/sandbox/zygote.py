@@ -17,7 +17,7 @@ import weakref
 from importlib.machinery import SourceFileLoader
 
 CHANNEL, LIBRARY = 3, "/proc/self/fd/4"
-OWN_DEPTH = 3
+OWN_DEPTH, MINOR = 3, sys.version_info.minor
 
 
 def warm_up() -> "ctypes.PyDLL":
@@ -44,7 +44,9 @@ def warm_up() -> "ctypes.PyDLL":
 def run(path: str) -> object:
     """Run a script as `__main__`, and return what to exit with."""
     main = sys.modules["__main__"] = type(sys)("__main__")
-    vars(main).update(__file__=path, __cached__=None, __builtins__=builtins, __annotations__={})
+    vars(main).update(__file__=path, __cached__=None, __builtins__=builtins)
+    if "__annotations__" in vars(itself):  # Until 3.14.
+        main.__annotations__ = {}
     main.__loader__ = SourceFileLoader("__main__", path)
     try:
         with open(path, "rb", buffering=0) as file:
@@ -73,7 +75,9 @@ def flush() -> bool:
         except Exception as error:
             if name == "stdout":
                 with contextlib.suppress(Exception):
-                    print(f"Exception ignored in: {stream!r}", file=sys.stderr)
+                    where = f"{'on' if MINOR == 13 else 'while'} flushing sys.stdout:"
+                    where = f"in: {stream!r}" if MINOR < 13 else where
+                    print(f"Exception ignored {where}", file=sys.stderr)
                     print(f"{type(error).__name__}: {error}", file=sys.stderr)
                 return False
     return True
