@@ -62,7 +62,8 @@ class Upkeep:
                 since = self._missed_since[language] = missed_since.get(language, time.monotonic())
                 is_hopeless = time.monotonic() >= since + self._worker_wait
                 for token in self._overdue(language, 0) if is_hopeless else ():
-                    self._give_up(token, language, f"no worker has {language}; start one that does")
+                    cure = "start one that does, with the server's --database"
+                    self._give_up(token, language, f"no worker has {language}; {cure}")
             elif lost := self._overdue(language, self._queue.length(language)):
                 change = sql.update(submissions).where(row.token.in_(lost), row.state == "queued")
                 with self._database.writing() as connection:
