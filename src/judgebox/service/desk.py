@@ -110,9 +110,9 @@ class Desk:
             gone.cancel()
             self.unstored.remove(cancel)
 
-    async def get(self, token: str, *, order: bool = False) -> Record | None:
+    async def get(self, token: str) -> Record | None:
         """Return a submission as it stands."""
-        return (await asyncio.to_thread(self.store.get, [token], orders=order)).get(token)
+        return (await asyncio.to_thread(self.store.get, [token])).get(token)
 
     async def follow(self, record: Record) -> AsyncIterator[Record]:
         """Yield a submission now and then, and at each change, until it is final."""
