@@ -148,7 +148,9 @@ def test_the_open_requests_bodies_are_capped_together(strict):
 
 
 @pytest.mark.parametrize(
-    "body", [b"{", b"[" * 10**5, b"\xff", b"[]", b"null", b""], ids=lambda x: str(x[:4])
+    "body",
+    [b"{", b"[" * 10**5, b"\xff", b"[]", b"null", b"", b'{"a": "\\ud800"}'],
+    ids=lambda x: str(x[:4]),
 )
 @pytest.mark.parametrize("path", [API, "/submissions", "/submissions/batch", "/run_code"])
 def test_a_body_that_is_no_json_object_is_refused(server, path, body):

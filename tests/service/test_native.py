@@ -190,7 +190,6 @@ def test_a_bad_problem_is_refused(server, tmp_path, content, cause):
     [
         ({"language": "cobol"}, "choose one of"),
         ({"source": None}, "source"),
-        ({"source": "\ud800"}, "surrogate"),
         ({"source": "#" * (9 << 20)}, "8 MiB"),
         ({"stdin": ""}, "stdin"),
         ({"tests": []}, "empty"),
@@ -200,7 +199,7 @@ def test_a_bad_problem_is_refused(server, tmp_path, content, cause):
         ({"tests": [{}], "problem": "p"}, "give one"),
         ({"limits": {"cpu_time": 0}}, "CPU time"),
         ({"limits": {"memory": 256}}, "unit"),
-        ({"files": {"a\udc80": ""}}, "printable"),
+        ({"files": {"a\n": ""}}, "printable"),
         ({"files": dict.fromkeys(map(str, range(1001)), "")}, "1,000"),
         ({"tolerance": -1}, "tolerance"),
     ],

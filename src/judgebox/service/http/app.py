@@ -27,6 +27,15 @@ from judgebox.service.telemetry import BACKLOG
 
 _PAGE = Path(__file__).with_name("page")
 _PAGE_POLICY = "default-src 'self'; img-src data:; base-uri 'none'; form-action 'none'"
+_SHORTCUTS = {
+    route.path: route
+    for route in (
+        Route(submissions.router.prefix, submissions.submit_directly),
+        Route("/submissions", judge0.create),
+        Route("/run_code", run_code.run_code),
+    )
+}
+"""The busiest routes go round FastAPI's layers, which would take a fifth of the server's time."""
 
 router = APIRouter(tags=["Operation"])
 
@@ -52,15 +61,13 @@ def application(desk: Desk) -> ASGIApp:
         schema = app.openapi()
         schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         schema["security"] = [{"token": []}]
-    shortcut = Route("/run_code", run_code.run_code)
 
     async def routed(scope: Scope, receive: Receive, send: Send) -> None:
-        """FastAPI's layers would take a fifth of the server's time for its busiest route."""
-        if (scope["method"], scope["path"]) != ("POST", shortcut.path):
-            return await app(scope, receive, send)
-        scope["app"], scope["route"] = app, shortcut
-        response = await run_code.run_code(Request(scope, receive))
-        return await response(scope, receive, send)
+        answer: ASGIApp = app
+        if scope["method"] == "POST" and (route := _SHORTCUTS.get(scope["path"])):
+            scope["app"], scope["route"] = app, route
+            answer = await route.endpoint(Request(scope, receive))
+        await answer(scope, receive, send)
 
     return Gate(routed, desk.settings)
 
@@ -70,8 +77,7 @@ async def _refused(request: Request, error: Exception) -> Response:
 
 
 async def _invalid(request: Request, error: RequestValidationError) -> Response:
-    is_json = all(each["type"] != "json_invalid" for each in error.errors())
-    return refuse(request.scope["path"], 422 if is_json else 400, explain(error.errors()))
+    return refuse(request.scope["path"], 422, explain(error.errors()))
 
 
 async def _no_route(request: Request, error: HTTPException) -> Response:

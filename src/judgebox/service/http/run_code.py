@@ -5,7 +5,7 @@ import posixpath
 from typing import Annotated
 
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field
 
 from judgebox.errors import InputError
 from judgebox.files.text import printable
@@ -16,9 +16,9 @@ from judgebox.results import Status, Verdict, signal_number
 from judgebox.sandbox.collect import check_globs
 from judgebox.service.desk import Desk, check
 from judgebox.service.http.wire import (
+    body_of,
     bytes_of,
     desk_of,
-    explain,
     few,
     hang_up,
     reply,
@@ -58,12 +58,9 @@ async def ping() -> str:
 @router.post("/run_code", openapi_extra=taking(RunCode))
 async def run_code(request: Request) -> Response:
     """Compile and run a program. A full queue is a 504, which trainers try again."""
-    desk = desk_of(request)
+    desk, body = desk_of(request), await body_of(request, RunCode)
     try:
-        body = RunCode.model_validate_json(await request.body())
         order = _order(desk, body)
-    except ValidationError as error:
-        raise InputError(explain(error.errors())) from None
     except InputError as error:
         return reply(_reply("SandboxError", printable(str(error))))
     record = await desk.decide(Record.of(order), hang_up(request), keep=False)

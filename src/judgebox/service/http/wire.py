@@ -1,12 +1,13 @@
 """What the dialects share: refusals, JSON and base64."""
 
 import base64
+import codecs
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 from fastapi import Request, Response
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from judgebox.errors import InputError, Unavailable
 from judgebox.languages import catalog
@@ -14,6 +15,8 @@ from judgebox.languages.submission import MAX_FILES, has_extension
 from judgebox.service.desk import Desk, HangUp
 from judgebox.service.order import Order
 from judgebox.service.telemetry import event
+
+M = TypeVar("M", bound=BaseModel)
 
 
 class Refusal(Exception):
@@ -76,7 +79,7 @@ def bytes_of(text: str, name: str, *, is_base64: bool) -> bytes:
     """Return a field's bytes. Base64 may have line breaks, and lack its padding."""
     try:
         if not is_base64:
-            return text.encode(errors="surrogateescape")
+            return text.encode()
         letters = "".join(text.split()).rstrip("=")
         return base64.b64decode(letters + "=" * (-len(letters) % 4), validate=True)
     except ValueError:
@@ -89,6 +92,17 @@ def few(given: Any) -> Any:
     if isinstance(given, dict) and len(given) > MAX_FILES:
         raise ValueError(f"it has over the most of {MAX_FILES:,} keys")
     return given
+
+
+async def body_of(request: Request, model: type[M]) -> M:
+    """Return a request's body, or refuse it."""
+    try:
+        return model.model_validate_json((await request.body()).removeprefix(codecs.BOM_UTF8))
+    except ValidationError as error:
+        faults = error.errors()
+        raise Refusal(
+            400 if faults[0]["type"] == "json_invalid" else 422, explain(faults)
+        ) from None
 
 
 def taking(model: type[BaseModel]) -> dict[str, Any]:

@@ -3,15 +3,16 @@
 import asyncio
 from collections.abc import Sequence
 from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Body, Request, Response
+from fastapi import APIRouter, Request, Response
+from pydantic import RootModel
 
 from judgebox.languages.submission import MAX_SIZE
 from judgebox.service.http.gate import is_secret
 from judgebox.service.http.judge0.forms import Form, Invalid, order_of
 from judgebox.service.http.judge0.views import FIELDS, OF_THE_ORDER, USUAL, view
-from judgebox.service.http.wire import Refusal, desk_of, hang_up, reply, taking
+from judgebox.service.http.wire import Refusal, body_of, desk_of, hang_up, reply, taking
 from judgebox.service.order import Json, Order
 from judgebox.service.store import Record
 from judgebox.units import format_size
@@ -22,6 +23,9 @@ router = APIRouter(tags=["Judge0"])
 
 _REPLY_TO_BODY = 4
 _NOT_TEXT = "some fields of this submission are not UTF-8; ask with base64_encoded=true"
+
+
+_Object = RootModel[dict[str, Any]]
 
 
 class _Wish:
@@ -60,16 +64,17 @@ class _Wish:
             raise Refusal(400, _NOT_TEXT) from None
 
     def require_batch(self, count: int) -> None:
-        if not 0 < count <= (most := self.desk.settings.max_batch):
+        most = self.desk.settings.max_batch
+        if not 0 < count <= most:
             raise Refusal(
                 400, f"a batch has from 1 to {most} submissions, not {count}; see --max-batch"
             )
 
 
 @router.post("/submissions", status_code=201, openapi_extra=taking(Form))
-async def create(request: Request, body: Annotated[dict[str, Any], Body()]) -> Response:
+async def create(request: Request) -> Response:
     """Hand in a submission. The query takes `wait`, `base64_encoded` and `fields`."""
-    wish = _Wish(request)
+    wish, body = _Wish(request), (await body_of(request, _Object)).root
     try:
         record = Record.of(await _order(request, wish, body))
     except Invalid as error:
@@ -93,10 +98,10 @@ async def _order(request: Request, wish: _Wish, given: object) -> Order:
     return order
 
 
-@router.post("/submissions/batch", status_code=201)
-async def create_many(request: Request, body: Annotated[dict[str, Any], Body()]) -> Response:
+@router.post("/submissions/batch", status_code=201, openapi_extra=taking(_Object))
+async def create_many(request: Request) -> Response:
     """Hand in `{"submissions": [...]}`. Each gets a token, or its errors."""
-    wish, given = _Wish(request), body.get("submissions")
+    wish, given = _Wish(request), (await body_of(request, _Object)).root.get("submissions")
     wish.require_batch(len(items := given if isinstance(given, list) else []))
     records, answers, unpacked = list[Record](), list[object](), 0
     for item in items:

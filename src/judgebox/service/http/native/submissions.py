@@ -9,6 +9,7 @@ from functools import partial
 import msgspec
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, ValidationError
 
 from judgebox.errors import InputError
 from judgebox.judging import asserts
@@ -19,7 +20,7 @@ from judgebox.problems.cases import read_cases
 from judgebox.service.desk import Busy, Desk, check
 from judgebox.service.http.native import models
 from judgebox.service.http.native.problems import summary_of
-from judgebox.service.http.wire import Refusal, bytes_of, desk_of, hang_up, reply
+from judgebox.service.http.wire import Refusal, body_of, bytes_of, desk_of, explain, hang_up, reply
 from judgebox.service.order import InlineTest, Json, Order, Output
 from judgebox.service.settings import require_within
 from judgebox.service.store import Record
@@ -30,6 +31,11 @@ MAX_KEY = 200
 router = APIRouter(prefix="/api/v1/submissions", tags=["Native"], responses=models.ERRORS)
 
 _KEY = {"name": "Idempotency-Key", "in": "header", "schema": {"type": "string"}}
+
+
+class _Query(BaseModel):
+    wait: bool = False
+    base64: bool = False
 
 
 @router.post(
@@ -61,6 +67,15 @@ async def submit(
         await desk.submit([new])
     status = 201 if record.token == new.token else 200
     return reply(_view(record, base64), status, {"Location": f"{router.prefix}/{record.token}"})
+
+
+async def submit_directly(request: Request) -> Response:
+    """Call `submit` as FastAPI would."""
+    try:
+        query = _Query.model_validate(dict(request.query_params))
+    except ValidationError as error:
+        raise InputError(explain(error.errors())) from None
+    return await submit(request, await body_of(request, models.NewSubmission), **vars(query))
 
 
 @router.get("/{id}", response_model=models.Submission)
