@@ -14,9 +14,9 @@ from judgebox.units import KiB, MiB, format_size
 
 MAX_DEPTH = 200
 MAX_RECORD = 256 * MiB
+"""The most for one line, and for a file that is one array."""
 MAX_DIGITS = 1_000_000
 """APPS has numbers that are longer than Python reads by default."""
-"""The most for one line, and for a file that is one array."""
 
 
 class Record(NamedTuple):

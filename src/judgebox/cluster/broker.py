@@ -16,7 +16,7 @@ from redis.backoff import NoBackoff
 from redis.client import Pipeline
 from redis.retry import Retry
 
-from judgebox.errors import InputError, Unavailable
+from judgebox.errors import HostError, InputError, Unavailable
 
 SUBMISSION_TASK = "judgebox.submission"
 CHUNK_TASK = "judgebox.chunk"
@@ -56,7 +56,7 @@ def queue_name(store: str, language: str) -> str:
 
 
 class Broker:
-    """Any number of threads may use it."""
+    """Any number of threads may use it. Making one raises `HostError` if it is down."""
 
     def __init__(self, url: str) -> None:
         try:
@@ -77,14 +77,18 @@ class Broker:
             raise InputError(
                 "--broker is no URL of Redis; write it as redis://:PASSWORD@HOST:PORT/0"
             ) from None
-        if (
-            parts.scheme == "rediss" and "ssl_cert_reqs" not in parts.query
-        ):  # Celery would not check.
+        # By itself, Celery would not check the certificate.
+        if parts.scheme == "rediss" and "ssl_cert_reqs" not in parts.query:
             url += f"{'&' if parts.query else '?'}ssl_cert_reqs=required"
         for name in [name for name in os.environ if name.startswith("CELERY_")]:
             del os.environ[name]  # They would win over `url`.
         self.celery = Celery("judgebox", broker=url, set_as_current=False, fixups=[])
         self.celery.conf.update(_SETTINGS)
+        try:
+            with self.using() as client:
+                client.ping()
+        except Unavailable as error:
+            raise HostError(f"{error}; start it, or check --broker") from None
 
     @contextlib.contextmanager
     def using(self) -> Iterator[redis.Redis]:

@@ -34,15 +34,12 @@ class Courier:
         self._lock, self._refreshed = threading.Lock(), 0.0
         self._known: set[str] = set()
         deadline = time.monotonic() + _FIRST_WORKER
-        try:
-            while not self._refreshed_roster().slots:
-                if time.monotonic() > deadline:
-                    raise HostError(
-                        f"no worker is on {self._broker.place}; start `judgebox worker` there"
-                    )
-                time.sleep(0.2)
-        except Unavailable as error:
-            raise HostError(f"{error}; start it, or check --broker") from None
+        while not self._refreshed_roster().slots:
+            if time.monotonic() > deadline:
+                raise HostError(
+                    f"no worker is on {self._broker.place}; start `judgebox worker` there"
+                )
+            time.sleep(0.2)
 
     def require(self, language: str) -> None:
         """Raise `HostError` if no worker has had a language, and `Gone` if all such have left."""

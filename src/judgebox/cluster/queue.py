@@ -2,7 +2,6 @@
 
 from judgebox.cluster.broker import SUBMISSION_TASK, Broker, queue_name
 from judgebox.cluster.roster import Roster
-from judgebox.errors import HostError, Unavailable
 
 
 class BrokerQueue(Roster):
@@ -10,10 +9,7 @@ class BrokerQueue(Roster):
 
     def __init__(self, url: str, store: str, patience: float) -> None:
         super().__init__(Broker(url), store, patience)
-        try:
-            self.refresh()
-        except Unavailable as error:
-            raise HostError(f"{error}; start it, or check --broker") from None
+        self.refresh()
 
     def send(self, token: str, language: str) -> None:
         self._broker.send(SUBMISSION_TASK, queue_name(self._store, language), token)

@@ -36,11 +36,6 @@ def work(
     """Take submissions and chunks until SIGTERM or SIGINT, and then finish those in hand."""
     broker, name = Broker(url), f"{socket.gethostname()}-{os.getpid()}-{uuid.uuid4().hex[:6]}"
     presence = Presence(name, vault.name, dict(languages), jobs)
-    try:
-        with broker.using() as redis:
-            redis.ping()
-    except Unavailable as error:
-        raise HostError(f"{error}; start it, or check --broker") from None
     submissions = Worker(vault.store, vault.judge(runner, toolchains))
     chunks = ChunkWorker(broker, runner, toolchains, vault)
 

@@ -5,23 +5,31 @@ to stderr afterwards. No exit status and no likely marker can stand in for that.
 """
 
 import os
+from collections.abc import Iterable
 from dataclasses import replace
 
 from judgebox.blobs import Blob
+from judgebox.errors import InputError
 from judgebox.files.text import printable
 from judgebox.judging.programs import Runnable
 from judgebox.judging.protocols import Finding
 from judgebox.judging.warm import harness
-from judgebox.problems.problem import Script
+from judgebox.languages.definition import Language
+from judgebox.problems.problem import Script, Test
 from judgebox.results import Run, Status, Verdict
 from judgebox.sandbox.job import Job
 from judgebox.units import KiB
 
-LANGUAGES = ("python", "pypy")
-
+_LANGUAGES = ("python", "pypy")
 _HARNESS = "_harness.py"
 _SILENCE = b"import os as _os; _os.dup2(_os.open(_os.devnull, _os.O_WRONLY), 2)\n"
 """For a second try, where a flood of stderr has left no room for the proof."""
+
+
+def require_python(language: Language, tests: Iterable[Test]) -> None:
+    """Raise `InputError` if a test is code, and the submission cannot be run with it."""
+    if language.name not in _LANGUAGES and any(test.script for test in tests):
+        raise InputError(f"a test that is code needs a Python submission, not {language.title}")
 
 
 def run_with(program: Runnable, job: Job, script: Script) -> tuple[Run, Finding | None]:

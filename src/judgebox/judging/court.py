@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from judgebox.errors import HostError, InputError
+from judgebox.errors import HostError
 from judgebox.judging import asserts, terms
 from judgebox.judging.compile import CompileError, compile_program, unchecked
 from judgebox.judging.hearing import Hearing, Inquiry, Observer
@@ -81,8 +81,7 @@ class Court:
         too_large = terms.excess(problem.terms, submission)
         submission = terms.under(problem.terms, submission)
         layout, language = lay_out(submission), submission.language
-        if language.name not in asserts.LANGUAGES and any(test.script for test in problem.tests):
-            raise InputError(f"a test that is code needs a Python submission, not {language.title}")
+        asserts.require_python(language, problem.tests)
         quota = quota_for(language, problem, options)
         workshop = self._builder.workshop(language, submission.building.beside)
         in_force = {"isolation": workshop.runner.isolation, "limiter": workshop.runner.limiter}

@@ -73,7 +73,7 @@ class Builder:
     def workshop(self, language: Language, beside: Iterable[str] = ()) -> Workshop:
         """Return a language's workshop. Raises `HostError` if its own toolchain is missing."""
         toolchain = toolchain_for(self.runner, language, self.toolchains)
-        for other in map(catalog.named, dict.fromkeys(beside)):
+        for other in map(catalog.named, beside):
             with contextlib.suppress(HostError):
                 toolchain = toolchain.beside(toolchain_for(self.runner, other, self.toolchains))
         return Workshop(
@@ -107,7 +107,7 @@ class Builder:
     def _scripted(self, label: str, files: dict[str, bytes]) -> Runnable:
         """Build a folder that has its own `build` or `run`."""
         files |= {name: b"".join(clean_text([files[name]])) for name in _SCRIPTS if name in files}
-        workshop = self._workshop_for_scripts(files)
+        workshop = self.workshop(catalog.named("bash"), languages_for_scripts(files))
         digests = sorted((name, hashlib.sha256(data).digest()) for name, data in files.items())
         key = cache.key_of(workshop.identity(), _BUILD_SCRIPT, digests)
         if "build" in files and (built := cache.load(key)):
@@ -122,10 +122,11 @@ class Builder:
             raise HostError(f"{label}/build made no file called run; mend it")
         return Runnable(label, workshop, _RUN_SCRIPT, Program(files, {}, ""))
 
-    def _workshop_for_scripts(self, files: Mapping[str, bytes]) -> Workshop:
-        """A script may count on C, C++ and Python, and on the languages of the files beside it."""
-        beside = [language.name for name in files if (language := catalog.of_file(name))]
-        return self.workshop(catalog.named("bash"), (*_FOR_SCRIPTS, *beside))
+
+def languages_for_scripts(names: Iterable[str]) -> tuple[str, ...]:
+    """A script may count on C, C++ and Python, and on the languages of the files beside it."""
+    beside = (language.name for name in names if (language := catalog.of_file(name)))
+    return tuple(dict.fromkeys((*_FOR_SCRIPTS, *beside)))
 
 
 def submission_from(code: Code) -> Submission:

@@ -77,14 +77,13 @@ def with_files(order: Order, files: dict[str, bytes]) -> None:
 
 def bytes_of(text: str, name: str, *, is_base64: bool) -> bytes:
     """Return a field's bytes. Base64 may have line breaks, and lack its padding."""
+    if not is_base64:
+        return text.encode()
+    letters = "".join(text.split()).rstrip("=")
     try:
-        if not is_base64:
-            return text.encode()
-        letters = "".join(text.split()).rstrip("=")
         return base64.b64decode(letters + "=" * (-len(letters) % 4), validate=True)
     except ValueError:
-        fault = "is not base64; encode it" if is_base64 else "holds a lone surrogate; remove it"
-        raise InputError(f"{name[:200]} {fault}") from None
+        raise InputError(f"{name[:200]} is not base64; encode it") from None
 
 
 def few(given: Any) -> Any:

@@ -15,7 +15,7 @@ from judgebox.errors import InputError
 from judgebox.files.archive import list_zip
 from judgebox.files.entry import Bounds
 from judgebox.files.text import clean_text, printable
-from judgebox.languages import catalog
+from judgebox.judging.programs import languages_for_scripts
 from judgebox.languages.submission import MAX_FILES, MAX_SIZE, Building
 from judgebox.limits import Limits, Quota
 from judgebox.service import callbacks
@@ -200,5 +200,4 @@ def _with_scripts(order: Order) -> None:
     for name in filter(None, (run, build)):
         order.data[name] = b"".join(clean_text([order.data[name]]))
     order.source, order.build_script = order.data[run], build
-    used = [language.name for name in order.data if (language := catalog.of_file(name))]
-    order.building = replace(order.building, beside=("c", "cpp", "python", *sorted(set(used))))
+    order.building = replace(order.building, beside=languages_for_scripts(order.data))

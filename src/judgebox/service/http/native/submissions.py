@@ -136,8 +136,7 @@ async def _order(desk: Desk, body: models.NewSubmission, base64: bool) -> Order:
             for case in ([models.Case.model_construct()] if body.tests is None else body.tests)
         ]
         tests = read_cases(test.case() for test in order.tests).tests
-        if order.language not in asserts.LANGUAGES and any(test.script for test in tests):
-            raise InputError("a test that is code needs a Python submission")
+        asserts.require_python(catalog.named(order.language), tests)
     elif body.tests is not None:
         raise InputError("there are both tests and a problem; give one")
     else:
