@@ -1,7 +1,7 @@
 import pytest
 
 from judgebox.errors import InputError
-from judgebox.limits import Limits, Quota
+from judgebox.limits import Limits, ResolvedLimits, public_limits, resolve_limits
 from judgebox.units import MiB
 
 
@@ -26,15 +26,15 @@ def test_refusals(fields, message):
 
 
 def test_defaults():
-    assert Quota.of(None) == Quota(5, 11, 512 * MiB, 64 * MiB, 64 * MiB, 256, None)
+    assert resolve_limits(None) == ResolvedLimits(5, 11, 512 * MiB, 64 * MiB, 64 * MiB, 256, None)
 
 
 def test_the_first_layer_that_states_a_limit_wins():
-    quota = Quota.of(Limits(cpu_time=1), None, Limits(cpu_time=9, memory="32MiB"))
-    assert (quota.cpu_time, quota.wall_time, quota.memory) == (1, 3, 32 * MiB)
-    assert Quota.of(quota.as_limits()) == quota
+    limits = resolve_limits(Limits(cpu_time=1), None, Limits(cpu_time=9, memory="32MiB"))
+    assert (limits.cpu_time, limits.wall_time, limits.memory) == (1, 3, 32 * MiB)
+    assert resolve_limits(public_limits(limits)) == limits
 
 
 def test_a_layer_of_another_type():
     with pytest.raises(InputError, match="not dict"):
-        Quota.of({"cpu_time": 1})
+        resolve_limits({"cpu_time": 1})

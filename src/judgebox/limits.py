@@ -1,7 +1,8 @@
 """The limits of a run: as a caller states them, and with every default filled in."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
+from typing import Any, TypeVar
 
 from judgebox.errors import InputError
 from judgebox.units import GiB, MiB, format_size, parse_duration, parse_size
@@ -9,6 +10,8 @@ from judgebox.units import GiB, MiB, format_size, parse_duration, parse_size
 MAX_SECONDS = 30 * 24 * 3600
 MAX_BYTES = 64 * 1024 * GiB
 MAX_COUNT = 32_768
+
+_Limits = TypeVar("_Limits", "Limits", "ResolvedLimits")
 
 
 @dataclass(frozen=True, slots=True, init=False)
@@ -48,14 +51,14 @@ class Limits:
         assign(self, "cores", _count(cores, "the number of cores"))
         if self.memory is not None and self.memory < MiB:
             raise InputError(
-                f"the memory limit is {format_size(self.memory)}, under the least of 1 MiB; "
+                f"the memory limit is {format_size(self.memory)}, below the minimum of 1 MiB; "
                 "plain numbers are bytes, so write it with a unit, as in 256MiB"
             )
 
 
 @dataclass(frozen=True, slots=True)
-class Quota:
-    """Limits with nothing left out. `cores` is None for a run that is not pinned."""
+class ResolvedLimits:
+    """Limits with every default filled in. `cores` is None for a run that is not pinned."""
 
     cpu_time: float
     wall_time: float
@@ -65,47 +68,58 @@ class Quota:
     processes: int
     cores: int | None
 
-    @classmethod
-    def of(cls, *layers: Limits | None) -> "Quota":
-        """Take each limit from the first layer that states it, else the default."""
-        for layer in layers:
-            if not isinstance(layer, Limits | None):
-                raise InputError(f"limits must be a judgebox.Limits, not {type(layer).__name__}")
-        given = [layer for layer in layers if layer]
-        cpu_time = next((x.cpu_time for x in given if x.cpu_time), 5.0)
-        return cls(
-            cpu_time=cpu_time,
-            wall_time=next(
-                (x.wall_time for x in given if x.wall_time), min(2 * cpu_time + 1, MAX_SECONDS)
-            ),
-            memory=next((x.memory for x in given if x.memory), 512 * MiB),
-            output=next((x.output for x in given if x.output), 64 * MiB),
-            disk=next((x.disk for x in given if x.disk), 64 * MiB),
-            processes=next((x.processes for x in given if x.processes), 256),
-            cores=next((x.cores for x in given if x.cores), None),
-        )
 
-    def as_limits(self) -> Limits:
-        """Return the same figures in the public form."""
-        return _as_limits(self)
+def resolve_limits(*layers: Limits | None, maximum: ResolvedLimits | None = None) -> ResolvedLimits:
+    """Take each limit from the first layer that states it, else the default, up to `maximum`."""
+    for layer in layers:
+        if not isinstance(layer, Limits | None):
+            raise InputError(f"limits must be a judgebox.Limits, not {type(layer).__name__}")
+    given = [layer for layer in layers if layer]
+    cpu_time = next((x.cpu_time for x in given if x.cpu_time), 5.0)
+    usual_wall_time = min(2 * cpu_time + 1, MAX_SECONDS)
+    limits = ResolvedLimits(
+        cpu_time=cpu_time,
+        wall_time=next((x.wall_time for x in given if x.wall_time), usual_wall_time),
+        memory=next((x.memory for x in given if x.memory), 512 * MiB),
+        output=next((x.output for x in given if x.output), 64 * MiB),
+        disk=next((x.disk for x in given if x.disk), 64 * MiB),
+        processes=next((x.processes for x in given if x.processes), 256),
+        cores=next((x.cores for x in given if x.cores), maximum.cores if maximum else None),
+    )
+    return capped(limits, maximum)
+
+
+def exceeded(limits: Limits | ResolvedLimits, maximum: ResolvedLimits) -> dict[str, Any]:
+    """Return the maximum of each limit that is stated above it."""
+    pairs = ((name, getattr(limits, name), getattr(maximum, name)) for name in Limits.__slots__)
+    return {name: most for name, asked, most in pairs if asked and most and asked > most}
+
+
+def capped(limits: _Limits, maximum: ResolvedLimits | None) -> _Limits:
+    """Return the limits with none above the maximum, if there is one."""
+    over = exceeded(limits, maximum) if maximum else None
+    return replace(limits, **over) if over else limits
 
 
 @lru_cache(maxsize=64)
-def _as_limits(quota: Quota) -> Limits:
-    return Limits(**{name: getattr(quota, name) for name in quota.__slots__})
+def public_limits(limits: ResolvedLimits) -> Limits:
+    """Return the same figures as the type that a `Judgement` reports."""
+    return Limits(**asdict(limits))
 
 
 def _seconds(value: float | str | None, name: str) -> float | None:
     seconds = None if value is None else parse_duration(value, name)
     if seconds and seconds > MAX_SECONDS:
-        raise InputError(f"{name} is {value}, over the most of 30 days; plain numbers are seconds")
+        raise InputError(
+            f"{name} is {value}, above the maximum of 30 days; plain numbers are seconds"
+        )
     return seconds
 
 
 def _bytes(value: float | str | None, name: str) -> int | None:
     size = None if value is None else parse_size(value, name)
     if size and size > MAX_BYTES:
-        raise InputError(f"{name} is {value}, over the most of 64 TiB; give a smaller one")
+        raise InputError(f"{name} is {value}, above the maximum of 64 TiB; give a smaller one")
     return size
 
 

@@ -46,7 +46,7 @@ class Verdict(StrEnum):
         return repr(self.value)
 
 
-_NOT_IN_JSON = {"files", "_stdout", "_stderr", "_feedback", "_compiler"}
+_NOT_IN_JSON = {"files", "stdout_blob", "stderr_blob", "feedback", "compile_status"}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -60,18 +60,18 @@ class _Outcome:
     isolation: str
     limiter: str
     files: Mapping[str, bytes] = field(default_factory=dict, repr=False)
-    _stdout: Blob = field(default_factory=Blob, repr=False)
-    _stderr: Blob = field(default_factory=Blob, repr=False)
+    stdout_blob: Blob = field(default_factory=Blob, repr=False)
+    stderr_blob: Blob = field(default_factory=Blob, repr=False)
 
     @property
     def stdout(self) -> bytes:
         """What the program printed, up to the output limit."""
-        return self._stdout.read()
+        return self.stdout_blob.read()
 
     @property
     def stderr(self) -> bytes:
         """What the program wrote to stderr, up to the output limit."""
-        return self._stderr.read()
+        return self.stderr_blob.read()
 
     def to_dict(self) -> dict[str, Any]:
         """Return the JSON form, which leaves out `stdout`, `stderr` and `files`."""
@@ -100,7 +100,7 @@ class CaseResult(_Outcome):
     wall_time: float | None = None
     peak_memory: int | None = None
     score: float | None = None
-    _feedback: str = field(default="", repr=False)
+    feedback: str = field(default="", repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,7 +126,7 @@ class Judgement:
     compile_output: str = ""
     tests: list[CaseResult] = field(default_factory=list)
     groups: list[GroupResult] = field(default_factory=list)
-    _compiler: Status | None = field(default=None, repr=False)
+    compile_status: Status | None = field(default=None, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the JSON form."""

@@ -12,7 +12,7 @@ import pytest
 from judgebox.cli import app, parameters
 from judgebox.cli.run import run
 from judgebox.languages import catalog
-from judgebox.sandbox.collect import is_collected
+from judgebox.sandbox.filesystem.collect import is_collected
 
 JUDGEBOX = [sys.executable, "-m", "judgebox"]
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from judgebox.errors import InputError
-from judgebox.files.tree import ANYWHERE, Bounds, file_entry, is_tree, open_tree
+from judgebox.files.tree import ANYWHERE, SizeLimits, file_entry, is_tree, open_tree
 
 METHODS = [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA]
 FLAGS, METHOD, SIZE = 8, 10, 24  # Offsets in a zip's index entry.
@@ -66,15 +66,15 @@ def test_files_are_listed_without_junk(make):
 @pytest.mark.parametrize(
     ("bounds", "message"),
     [
-        (Bounds(files=1), "limit of 1 files"),
-        (Bounds(depth=1), "deeper than the limit of 1"),
-        (Bounds(file_size=2), "limit of 2 B for one file"),
-        (Bounds(total_size=5), "limit of 5 B"),
+        (SizeLimits(files=1), "limit of 1 files"),
+        (SizeLimits(depth=1), "deeper than the limit of 1"),
+        (SizeLimits(file_size=2), "limit of 2 B for one file"),
+        (SizeLimits(total_size=5), "limit of 5 B"),
     ],
 )
 def test_bounds(make, bounds, message):
     path = make({"a": b"123", "b/c/d": b"456"})
-    assert len(contents(path, bounds=Bounds(files=4, depth=2, file_size=3, total_size=6))) == 2
+    assert len(contents(path, bounds=SizeLimits(files=4, depth=2, file_size=3, total_size=6))) == 2
     with pytest.raises(InputError, match=message):
         open_tree(path, bounds=bounds)
 
@@ -107,7 +107,7 @@ def test_a_single_file(path):
     entry = file_entry(path)
     assert (entry.read(), entry.size, entry.path) == (b"abc", 3, path.resolve())
     with pytest.raises(InputError, match="over the limit"):
-        file_entry(path, bounds=Bounds(file_size=2))
+        file_entry(path, bounds=SizeLimits(file_size=2))
     with pytest.raises(InputError, match="is a folder"):
         file_entry(path.parent)
 
@@ -251,7 +251,7 @@ def test_a_zip_that_understates_a_size_is_stopped_at_once(path, method):
 def test_a_zip_with_a_huge_index(path):
     make_zip(path, {f"__MACOSX/{number:04000}": b"" for number in range(600)})
     with pytest.raises(InputError, match="list of files over the limit"):
-        open_tree(path, bounds=Bounds(files=10))
+        open_tree(path, bounds=SizeLimits(files=10))
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -10,7 +10,7 @@ import pytest
 from judgebox import Case, Limits, Sandbox, Source
 from judgebox.errors import HostError, InputError
 from judgebox.judging import cache
-from judgebox.judging.options import quota_for
+from judgebox.judging.options import limits_for
 from judgebox.languages import catalog
 from judgebox.limits import MAX_SECONDS
 from judgebox.problems import Problem
@@ -162,8 +162,8 @@ def test_other_submissions_in_the_cache_are_hidden(venv, monkeypatch):
 
 
 def times(options, **problem):
-    quota = quota_for(catalog.named("python"), Problem([], **problem), options)
-    return quota.cpu_time, quota.wall_time
+    limits = limits_for(catalog.named("python"), Problem([], **problem), options)
+    return limits.cpu_time, limits.wall_time
 
 
 def test_time_factors_multiply_what_is_not_the_languages_own():

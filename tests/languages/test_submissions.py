@@ -263,7 +263,7 @@ def test_a_link_out_of_a_submission_is_refused(verdict, tmp_path):
 )
 def test_a_submission_has_size_limits(verdict, tmp_path, monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 2)
-    with pytest.raises(InputError, match="over the most"):
+    with pytest.raises(InputError, match="above the maximum"):
         verdict(write(tmp_path, PROJECTS["python"]))
 
 

@@ -32,7 +32,7 @@ def test_limits_are_read_however_the_file_was_saved(load, encoding):
         ("cpu_time = 1\ncpu-time = 2", "line 2: cpu-time: it is stated twice"),
         ("cpu_time = 1\nmemory = 256MiB", "line 2 is not valid TOML"),
         ("a = " + "[" * 5000, "nested too deeply"),
-        ("#" * 70_000, "over the most of 64 KiB"),
+        ("#" * 70_000, "above the maximum of 64 KiB"),
     ],
     ids=lambda value: value[:20],
 )

@@ -59,7 +59,7 @@ def test_a_validators_folder_counts_as_the_version_says(tmp_path, manifest, has_
         ({"problem.yaml": "validation: costum"}, "costum is unknown"),
         ({"problem.yaml": "a: [\nb: c: d"}, "problem.yaml, line 2 is not valid YAML"),
         ({"problem.yaml": "a: " + "[" * 5000}, "not valid YAML"),
-        ({"problem.yaml": "#" * 300_000}, "over the most"),
+        ({"problem.yaml": "#" * 300_000}, "above the maximum"),
         ({"problem.yaml": "limits: {timelimit: 1}"}, "did you mean time_limit"),
         ({"problem.yaml": "limits: {memory: 1GB}"}, "limits.memory: give a number"),
         ({"problem.yaml": "limits: {time_limit: 0}"}, "above zero"),

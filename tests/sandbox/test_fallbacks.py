@@ -10,7 +10,7 @@ import pytest
 
 import judgebox
 from judgebox.errors import HostError, InputError
-from judgebox.limits import Quota
+from judgebox.limits import resolve_limits
 from judgebox.sandbox.isolations import CONFINING
 from judgebox.sandbox.job import Job, Share, View
 from judgebox.sandbox.runner import Runner
@@ -42,7 +42,7 @@ def shell_in(sandbox_of):
     def run(isolation, script, **view):
         sandbox_of(isolation, "poll", THIS_CALLER)
         with closing(Runner(isolation)) as runner:
-            job = Job(command=["sh", "-c", script], quota=Quota.of(), view=View(**view))
+            job = Job(command=["sh", "-c", script], limits=resolve_limits(), view=View(**view))
             return runner.run(job).stdout.decode().split()
 
     return run

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from judgebox.errors import HostError, InputError
-from judgebox.limits import Quota
+from judgebox.limits import resolve_limits
 from judgebox.sandbox.job import Image, Job, Share, View
 from judgebox.sandbox.runner import Runner
 from tests.conftest import THIS_CALLER
@@ -44,7 +44,7 @@ def test_a_run_sees_the_image_and_its_shares_and_none_of_the_host(
     expected |= dict.fromkeys(("/usr", "/host", "/tmp/left", "/sys", image.folder), "-")
     view = View(shares=(Share(str(share)),))
     with closing(Runner(isolation, image=image)) as runner:
-        run = runner.run(Job(command=["find", *expected], quota=Quota.of(), view=view))
+        run = runner.run(Job(command=["find", *expected], limits=resolve_limits(), view=view))
     assert dict(zip(expected, run.stdout.decode(), strict=True)) == expected
 
 
@@ -53,10 +53,10 @@ def test_a_share_below_a_link_of_the_images_is_refused(image, tmp_path):
     view = View(shares=(Share("/var/tmp"),))
     runner = Runner(image=Image(str(tmp_path)))
     with closing(runner), pytest.raises(InputError, match="not the same kind of file"):
-        runner.run(Job(command=["find"], quota=Quota.of(), view=view))
+        runner.run(Job(command=["find"], limits=resolve_limits(), view=view))
 
 
 @pytest.mark.parametrize("isolation", ["landlock", "none"])
 def test_an_isolation_with_no_root_of_its_own_refuses(image, isolation):
     with pytest.raises(HostError, match="leave out --image"):
-        Runner(isolation, image=image).run(Job(command=["find"], quota=Quota.of()))
+        Runner(isolation, image=image).run(Job(command=["find"], limits=resolve_limits()))

@@ -8,8 +8,9 @@ from contextlib import closing
 import pytest
 
 import judgebox
-from judgebox.limits import Quota
-from judgebox.sandbox import pool, scene
+from judgebox.limits import resolve_limits
+from judgebox.sandbox import pool
+from judgebox.sandbox.filesystem import mount_plan as scene
 from judgebox.sandbox.job import Job, Share, View
 from judgebox.sandbox.pool import Pool
 from judgebox.sandbox.runner import Runner
@@ -21,7 +22,7 @@ def shell():
     with closing(Runner("namespaces")) as runner:
 
         def run(script, **view):
-            job = Job(command=["sh", "-c", script], quota=Quota.of(), view=View(**view))
+            job = Job(command=["sh", "-c", script], limits=resolve_limits(), view=View(**view))
             return runner.run(job).stdout.decode().split()
 
         yield run
@@ -96,7 +97,7 @@ def test_a_system_file_may_be_replaced_as_by_an_upgrade(monkeypatch, folder_of, 
     file.write_text("old")
     monkeypatch.setattr(scene, "SYSTEM_FILES", (*scene.SYSTEM_FILES, str(file)))
     scene._resolve.cache_clear()
-    job, take = Job(command=["cat", str(file)], quota=Quota.of()), Pool.take
+    job, take = Job(command=["cat", str(file)], limits=resolve_limits()), Pool.take
 
     def upgrade():
         file.with_name("new").write_text("new")
@@ -130,7 +131,7 @@ def test_files_arguments_and_variables_arrive_as_given(each_sandbox):
     ("options", "message"),
     [
         ({"command": ["a\0b"]}, "holds a NUL"),
-        ({"command": ["true", "x" * 200_000]}, "over the most of 128 KiB"),
+        ({"command": ["true", "x" * 200_000]}, "above the maximum of 128 KiB"),
         ({"command": ["/etc"]}, "not an executable file"),
         ({"env": {"A=B": ""}}, "no name for a variable"),
         ({"files": {"../a": b""}}, "no path inside the work folder"),

@@ -3,12 +3,12 @@
 import pytest
 
 from judgebox import Limits
-from judgebox.limits import Quota
+from judgebox.limits import resolve_limits
 from judgebox.sandbox.status import Reading, peak_of, status_of
 from judgebox.units import MiB
 
 CAP = 64 * MiB
-QUOTA = Quota.of(Limits(cpu_time=1, memory=CAP))
+QUOTA = resolve_limits(Limits(cpu_time=1, memory=CAP))
 FAILED = 1 << 8
 
 

@@ -10,7 +10,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from judgebox.errors import HostError, InputError
-from judgebox.limits import Limits, Quota
+from judgebox.limits import Limits, resolve_limits
 from judgebox.service.database import archives, bodies, submissions, tables
 from judgebox.service.order import InlineTest, Order, failure
 from judgebox.service.pulse import LEASE, MAX_TRIES
@@ -55,7 +55,7 @@ def add(vault, language="bash", key=None, **more):
         language=language,
         source=b"",
         limits=Limits(),
-        most=Quota.of(),
+        most=resolve_limits(),
         tests=tests,
         **more,
     )
@@ -156,7 +156,7 @@ def test_only_what_the_queue_has_lost_is_sent_again(vault):
 def test_old_results_and_unneeded_archives_go(vault, tmp_path):
     def put(number):
         archive = zipped(tmp_path / "p.zip", data(t=[number])).read_bytes()
-        return vault.problems.put("p", archive, Quota.of())["digest"]
+        return vault.problems.put("p", archive, resolve_limits())["digest"]
 
     unneeded, needed, named = map(put, range(3))
     old, queued, young = add(vault), add(vault, archive=needed), add(vault)

@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Any
 from judgebox.arguments import StrPath, command_words, text_of, texts_of, variables_of
 from judgebox.errors import HostError, InputError
 from judgebox.languages import catalog
-from judgebox.limits import Limits, Quota
-from judgebox.sandbox.choice import check_names
+from judgebox.limits import Limits, resolve_limits
 from judgebox.sandbox.job import Job, Share, View
 from judgebox.sandbox.runner import Runner
+from judgebox.sandbox.selection import check_names
 
 if TYPE_CHECKING:
     from judgebox.languages.definition import Language
     from judgebox.languages.toolchain import Toolchain
 
-_DEFAULT_QUOTA = Quota.of()
+_DEFAULT_LIMITS = resolve_limits()
 _DEFAULT_VIEW = View()
-_DEFAULT_GRACE = Job(command=(), quota=_DEFAULT_QUOTA).address_grace
+_DEFAULT_GRACE = Job(command=(), limits=_DEFAULT_LIMITS).address_grace
 
 
 def make_job(
@@ -53,7 +53,7 @@ def make_job(
         view = View(view.toolchain, tuple(map(_share, shared)), hidden=(str(cache_folder()),))
     return Job(
         command=words,
-        quota=_DEFAULT_QUOTA if limits is None else Quota.of(limits),
+        limits=_DEFAULT_LIMITS if limits is None else resolve_limits(limits),
         view=view,
         files=_files(files) if files is not None else {},
         stdin=_bytes(stdin, "stdin"),

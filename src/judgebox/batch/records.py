@@ -29,7 +29,7 @@ class Record(NamedTuple):
     def fields(self) -> dict[str, Any]:
         """Return its object. Raises `InputError` if it has none."""
         if self.text is None:
-            raise InputError(f"it is over the most of {format_size(MAX_RECORD)}")
+            raise InputError(f"it is above the maximum of {format_size(MAX_RECORD)}")
         value = parse(self.text)
         if _is_deep(self.text, value):
             raise InputError(f"it is nested deeper than {MAX_DEPTH}")

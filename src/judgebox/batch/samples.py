@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from judgebox.batch.records import Record, read_records
-from judgebox.batch.tasks import FILE_BOUNDS, Tasks
+from judgebox.batch.tasks import FILE_SIZE_LIMITS, Tasks
 from judgebox.errors import InputError
 from judgebox.files.entry import is_junk, label_of, reading
 from judgebox.files.text import printable
@@ -109,7 +109,7 @@ class Samples:
                 f"{label_of(path)} is a zip; unpack it, and give the folder of students"
             )
         else:
-            self._file = file_entry(path, bounds=FILE_BOUNDS)
+            self._file = file_entry(path, bounds=FILE_SIZE_LIMITS)
             self.count, self.digest = sum(1 for _ in self), _digest(self._file.chunks())
         if not self.count:
             raise InputError(f"{label_of(path)} holds no samples")

@@ -13,14 +13,14 @@ from judgebox.batch.records import MAX_RECORD, parse, read_records
 from judgebox.errors import InputError
 from judgebox.files.entry import label_of, reading
 from judgebox.files.text import clean_text, printable
-from judgebox.files.tree import Bounds, Entry, file_entry, is_tree
+from judgebox.files.tree import Entry, SizeLimits, file_entry, is_tree
 from judgebox.judging.judge import problem_for
 from judgebox.judging.options import Options
 from judgebox.problems.datasets import Fields, Task, reader_of
 from judgebox.problems.problem import Problem
 from judgebox.units import GiB, KiB
 
-FILE_BOUNDS = Bounds(file_size=1024 * GiB, total_size=1024 * GiB)
+FILE_SIZE_LIMITS = SizeLimits(file_size=1024 * GiB, total_size=1024 * GiB)
 
 _ID_KEYS = ("task_id", "problem_id", "question_id", "id", "name")
 _APPS_FILE = "input_output.json"
@@ -57,7 +57,7 @@ class Tasks:
         if path is None:
             return
         if not is_tree(path):
-            self._index_records(file_entry(path, bounds=FILE_BOUNDS))
+            self._index_records(file_entry(path, bounds=FILE_SIZE_LIMITS))
         elif not (path.is_dir() and self._index_folders(path)):
             self.only = Task(problem_for(path, options))
             self._digest_problem(self.only.problem)
@@ -122,7 +122,7 @@ class Tasks:
         with reading(self._label):
             files = sorted([*path.glob(_APPS_FILE), *path.glob(f"*/{_APPS_FILE}")])
         for file in files:
-            entry = file_entry(file, bounds=Bounds(file_size=MAX_RECORD))
+            entry = file_entry(file, bounds=SizeLimits(file_size=MAX_RECORD))
             key = id_of(
                 {"id": file.parent.resolve().name if file.parent == path else file.parent.name}
             )

@@ -32,7 +32,7 @@ def send(channel: socket.socket, message: Message, fds: Sequence[int] = ()) -> N
     data = json.dumps(message).encode()
     if len(data) > MAX_MESSAGE:
         raise InputError(
-            f"a command and its environment take {format_size(len(data))}, over the most of "
+            f"a command and its environment take {format_size(len(data))}, above the maximum of "
             f"{format_size(MAX_MESSAGE)}; pass long data as a file"
         )
     packed = b"".join(fd.to_bytes(4, sys.byteorder) for fd in fds)

@@ -109,8 +109,8 @@ def _run_of(outcome: Message, out: Stream, err: Stream) -> Run:
         stderr_truncated=err.size > KEPT,
         isolation="none",
         limiter="poll",
-        _stdout=Blob(out.tail),
-        _stderr=Blob(err.tail),
+        stdout_blob=Blob(out.tail),
+        stderr_blob=Blob(err.tail),
     )
 
 

@@ -21,7 +21,7 @@ def load(path: str) -> dict[str, Any]:
         with open(path, "rb") as file:
             data = file.read(MAX_SIZE + 1)
         if len(data) > MAX_SIZE:
-            raise ValueError(f"it is over the most of {format_size(MAX_SIZE)}")
+            raise ValueError(f"it is above the maximum of {format_size(MAX_SIZE)}")
         document = json.loads(data) if data.strip() else {}
         if not isinstance(document, dict):
             raise ValueError("it holds no JSON object")

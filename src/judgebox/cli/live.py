@@ -6,7 +6,7 @@ from rich.spinner import Spinner
 from rich.text import Text
 
 from judgebox.cli.report import Line, PlainReport
-from judgebox.limits import Quota
+from judgebox.limits import ResolvedLimits
 
 
 class LiveReport(PlainReport):
@@ -22,8 +22,8 @@ class LiveReport(PlainReport):
     def write(self, line: Line) -> None:
         self._console.print(Text.assemble(*line), soft_wrap=True)
 
-    def compiling(self, language: str, quota: Quota, test_names: list[str]) -> None:
-        super().compiling(language, quota, test_names)
+    def compiling(self, language: str, limits: ResolvedLimits, test_names: list[str]) -> None:
+        super().compiling(language, limits, test_names)
         self._total = len(test_names)
         self._live.start(refresh=True)
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from judgebox.errors import InputError
-from judgebox.sandbox.collect import is_collected
+from judgebox.sandbox.filesystem.collect import is_collected
+from judgebox.sandbox.filesystem.mount_plan import SYSTEM, SYSTEM_FILES
+from judgebox.sandbox.filesystem.staging import MAX_FILES_SIZE
 from judgebox.sandbox.job import Job, Share
-from judgebox.sandbox.scene import SYSTEM, SYSTEM_FILES
-from judgebox.sandbox.staging import MAX_FILES_SIZE
 from judgebox.units import format_size
 
 
@@ -48,7 +48,7 @@ def _is_system_command(name: str) -> bool:
 def _read(word: str) -> bytes:
     if os.path.getsize(word) > MAX_FILES_SIZE:
         raise InputError(
-            f"{word!r} is over the most of {format_size(MAX_FILES_SIZE)} for a file to change "
+            f"{word!r} is above the maximum of {format_size(MAX_FILES_SIZE)} for a file to change "
             "and collect; share its folder with --dir PATH:rw"
         )
     try:

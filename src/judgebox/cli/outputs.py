@@ -73,7 +73,7 @@ def _check_output_folder(folder: Path, problem: Path) -> None:
 def _save(judgement: "Judgement", folder: Path) -> None:
     try:
         for test in judgement.tests:
-            for suffix, blob in ((".out", test._stdout), (".err", test._stderr)):
+            for suffix, blob in ((".out", test.stdout_blob), (".err", test.stderr_blob)):
                 path = folder / (test.name + suffix)
                 path.parent.mkdir(parents=True, exist_ok=True)
                 with path.open("wb") as file:

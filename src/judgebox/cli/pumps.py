@@ -11,8 +11,8 @@ import time
 from collections.abc import Callable, Iterator
 
 from judgebox.errors import HostError
+from judgebox.sandbox.filesystem.staging import MAX_STDIN
 from judgebox.sandbox.job import Streams
-from judgebox.sandbox.staging import MAX_STDIN
 
 _CHUNK = 256 * 1024
 _FOREGROUND_CHECK = 0.1

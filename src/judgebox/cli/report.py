@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from judgebox.judging.hearing import Observer
 from judgebox.judging.verdicts import PASSING
-from judgebox.limits import Quota
+from judgebox.limits import ResolvedLimits
 from judgebox.results import CaseResult, Judgement, Verdict
 from judgebox.units import format_duration, format_size
 
@@ -40,10 +40,10 @@ class PlainReport(Report):
         """Print a line that stays."""
         print("".join(text for text, _ in line), flush=True)
 
-    def compiling(self, language: str, quota: Quota, test_names: list[str]) -> None:
+    def compiling(self, language: str, limits: ResolvedLimits, test_names: list[str]) -> None:
         self._width = min(max(map(len, test_names)), _MAX_NAME_WIDTH)
-        limits = f"{format_duration(quota.cpu_time)}, {format_size(quota.memory)}"
-        self.write([(f"{language}, {_tests(len(test_names))}, {limits}", "dim")])
+        shown = f"{format_duration(limits.cpu_time)}, {format_size(limits.memory)}"
+        self.write([(f"{language}, {_tests(len(test_names))}, {shown}", "dim")])
 
     def tested(self, result: CaseResult) -> None:
         line = [(f"{result.name:<{self._width}}  ", ""), badge(result.verdict, width=3)]

@@ -81,7 +81,7 @@ def _start_folder(cwd: str | None, job: "Job") -> str | None:
     """A relative path is the caller's own folder if that is shared, else in the work folder."""
     if cwd is None:
         return None
-    from judgebox.sandbox.scene import is_inside
+    from judgebox.sandbox.filesystem.mount_plan import is_inside
 
     for share in job.view.shares:
         if is_inside(outside := os.path.abspath(cwd), share.path):

@@ -9,7 +9,7 @@ from judgebox.cli.options import SandboxOptions
 from judgebox.cli.parameters import Group, Option
 from judgebox.cli.serving import StorageOptions, require_extra, setting
 from judgebox.errors import InputError
-from judgebox.limits import MAX_SECONDS, Limits, Quota
+from judgebox.limits import MAX_SECONDS, Limits, ResolvedLimits, resolve_limits
 from judgebox.units import parse_duration, parse_size
 
 if TYPE_CHECKING:
@@ -43,9 +43,11 @@ class MaxOptions(Group, panel="The most that a caller may ask for"):
         int | None, setting("--max-cores", "N", "Pin each run to this many. Default: not pinned.")
     ] = None
 
-    def quota(self) -> Quota:
+    def limits(self) -> ResolvedLimits:
         """Return them all."""
-        return Quota.of(Limits(**{name.removeprefix("max_"): x for name, x in vars(self).items()}))
+        return resolve_limits(
+            Limits(**{name.removeprefix("max_"): x for name, x in vars(self).items()})
+        )
 
 
 class ServerOptions(Group, panel="Server"):
@@ -76,7 +78,7 @@ class ServerOptions(Group, panel="Server"):
         list[str] | None, setting("--preload", "MODULE", "Have warm Python load this.")
     ] = None
 
-    def settings(self, most: Quota) -> "Settings":
+    def settings(self, most: ResolvedLimits) -> "Settings":
         """Return the settings. Raises `InputError` for a bad one."""
         from judgebox.judging.warm import check_modules
         from judgebox.service.settings import Settings
@@ -131,7 +133,7 @@ def serve(
     from judgebox.service.telemetry import start_logging
     from judgebox.service.vault import own_default_folder
 
-    settings = server.settings(most.quota())
+    settings = server.settings(most.limits())
     start_logging()
     with contextlib.ExitStack() as stack:
         listener = stack.enter_context(http.listen(settings))

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import BinaryIO, Protocol
 
 from judgebox.errors import InputError
-from judgebox.files.entry import CHUNK, Bounds, Entry, Tally, is_junk, label_of, reading, reopen
+from judgebox.files.entry import CHUNK, Entry, SizeLimits, Tally, is_junk, label_of, reading, reopen
 from judgebox.units import MiB, format_size
 
 _MAX_NAME = 4096
@@ -31,7 +31,7 @@ _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile
 _LOCAL_HEADER = struct.Struct("<4s22xHH")
 
 
-def list_zip(path: Path, status: os.stat_result, bounds: Bounds) -> dict[str, Entry]:
+def list_zip(path: Path, status: os.stat_result, bounds: SizeLimits) -> dict[str, Entry]:
     """Return the files in a zip by their names in it. See `open_tree`."""
     zip_label, real = label_of(path), path.resolve()
     tally = Tally(zip_label, bounds)
@@ -77,7 +77,7 @@ class _CappedFile(io.FileIO):
         return super().read(size)
 
 
-def _read_index(real: Path, label: str, bounds: Bounds) -> list[zipfile.ZipInfo]:
+def _read_index(real: Path, label: str, bounds: SizeLimits) -> list[zipfile.ZipInfo]:
     cap = 2 * MiB + _INDEX_BYTES_PER_FILE * bounds.files
     with reading(label), _CappedFile(real, label, cap) as file:
         try:

@@ -33,7 +33,7 @@ def is_junk(name: str) -> bool:
 
 
 @dataclass(frozen=True, slots=True)
-class Bounds:
+class SizeLimits:
     """The most that a folder or a zip may hold. Sizes are of the unpacked files."""
 
     files: int = 200_000
@@ -66,7 +66,7 @@ class Entry:
 class Tally:
     """Counts what a folder or a zip holds, and raises `InputError` at the first bound passed."""
 
-    def __init__(self, label: str, bounds: Bounds) -> None:
+    def __init__(self, label: str, bounds: SizeLimits) -> None:
         self._label = label
         self._bounds = bounds
         self._count = 0

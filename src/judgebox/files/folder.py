@@ -11,8 +11,8 @@ from typing import NamedTuple
 from judgebox.errors import InputError
 from judgebox.files.entry import (
     CHUNK,
-    Bounds,
     Entry,
+    SizeLimits,
     Tally,
     changed,
     is_junk,
@@ -23,7 +23,7 @@ from judgebox.files.entry import (
 )
 
 
-class Reach(NamedTuple):
+class LinkScope(NamedTuple):
     """The real folders that links may lead into, and the words for a link that does not."""
 
     folders: tuple[Path, ...]
@@ -35,11 +35,11 @@ class Reach(NamedTuple):
         return any(".git" not in path.parts for path in inside)
 
 
-ANYWHERE = Reach((Path("/"),))
+ANYWHERE = LinkScope((Path("/"),))
 
 
 def list_folder(
-    path: Path, bounds: Bounds, reach: Reach, only: Callable[[str], object]
+    path: Path, bounds: SizeLimits, reach: LinkScope, only: Callable[[str], object]
 ) -> dict[str, Entry]:
     """Return the files below a folder by relative name. See `open_tree`."""
     root = path.resolve()
@@ -69,7 +69,7 @@ def list_folder(
     return dict(walk("", (root,)))
 
 
-def _target(link: Path, label: str, reach: Reach) -> Path:
+def _target(link: Path, label: str, reach: LinkScope) -> Path:
     try:
         target = Path(os.path.realpath(link, strict=True))
     except (OSError, RecursionError) as error:

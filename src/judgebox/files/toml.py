@@ -31,7 +31,9 @@ class TomlFile:
     def __init__(self, entry: Entry) -> None:
         self.label = entry.label
         if entry.size > MAX_SIZE:
-            raise InputError(f"{self.label} is over the most of {format_size(MAX_SIZE)}; shrink it")
+            raise InputError(
+                f"{self.label} is above the maximum of {format_size(MAX_SIZE)}; shrink it"
+            )
         data = b"".join(clean_text([entry.read()]))
         try:
             self._text = data.decode()

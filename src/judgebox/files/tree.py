@@ -7,12 +7,29 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from judgebox.errors import InputError
-from judgebox.files.entry import Bounds, Entry, Tally, label_of, reading, reopen, require_regular
-from judgebox.files.folder import ANYWHERE, Reach, disk_entry, list_folder
+from judgebox.files.entry import (
+    Entry,
+    SizeLimits,
+    Tally,
+    label_of,
+    reading,
+    reopen,
+    require_regular,
+)
+from judgebox.files.folder import ANYWHERE, LinkScope, disk_entry, list_folder
 
-__all__ = ["ANYWHERE", "Bounds", "Entry", "Reach", "Tree", "file_entry", "is_tree", "open_tree"]
+__all__ = [
+    "ANYWHERE",
+    "Entry",
+    "LinkScope",
+    "SizeLimits",
+    "Tree",
+    "file_entry",
+    "is_tree",
+    "open_tree",
+]
 
-_DEFAULT_BOUNDS = Bounds()
+_DEFAULT_BOUNDS = SizeLimits()
 _ZIP_STARTS = (b"PK\x03\x04", b"PK\x05\x06", b"PK\x07\x08")
 
 
@@ -36,9 +53,9 @@ class Tree:
 def open_tree(
     path: Path,
     *,
-    reach: Reach | None = None,
+    reach: LinkScope | None = None,
     only: Callable[[str], object] = bool,
-    bounds: Bounds = _DEFAULT_BOUNDS,
+    bounds: SizeLimits = _DEFAULT_BOUNDS,
 ) -> Tree:
     """List a folder or a zip. Raises `InputError` for all that is unsafe, unreadable or too large.
 
@@ -47,7 +64,7 @@ def open_tree(
     """
     status = _status(path)
     if stat.S_ISDIR(status.st_mode):
-        files = list_folder(path, bounds, reach or Reach((path.resolve(),)), only)
+        files = list_folder(path, bounds, reach or LinkScope((path.resolve(),)), only)
     elif _is_zip(path, status):
         from judgebox.files.archive import list_zip, unwrapped
 
@@ -66,7 +83,7 @@ def is_tree(path: Path) -> bool:
     return stat.S_ISDIR(status.st_mode) or _is_zip(path, status)
 
 
-def file_entry(path: Path, *, bounds: Bounds = _DEFAULT_BOUNDS) -> Entry:
+def file_entry(path: Path, *, bounds: SizeLimits = _DEFAULT_BOUNDS) -> Entry:
     """Return the entry of one regular file, or of a link to one. Raises `InputError` otherwise."""
     status, label = _status(path), label_of(path)
     entry = disk_entry(path.resolve(), status, label)

@@ -18,7 +18,7 @@ _NULL = ("", "~", "null", "Null", "NULL")
 def text_of_file(entry: Entry, most: int = MAX_SIZE) -> str:
     """Return a small file's text, however it was saved."""
     if entry.size > most:
-        raise InputError(f"{entry.label} is over the most of {format_size(most)}; shrink it")
+        raise InputError(f"{entry.label} is above the maximum of {format_size(most)}; shrink it")
     return b"".join(clean_text([entry.read()])).decode(errors="replace")
 
 

@@ -14,7 +14,7 @@ from typing import Any
 
 from judgebox.blobs import Blob, Spool
 from judgebox.images import engine
-from judgebox.limits import Quota
+from judgebox.limits import ResolvedLimits
 from judgebox.units import MiB
 
 _LEAST_FILE_LIMIT = 256 * MiB
@@ -36,9 +36,9 @@ class Ending:
 class Container:
     """Its submission is a copy in its own layer, so that it can write to no folder of the host."""
 
-    def __init__(self, name: str, quota: Quota) -> None:
-        self._name, self._quota = name, quota
-        self._room = 2 * _file_limit(quota) + quota.disk
+    def __init__(self, name: str, limits: ResolvedLimits) -> None:
+        self._name, self._limits = name, limits
+        self._room = 2 * _file_limit(limits) + limits.disk
 
     def start(self, seconds: float) -> Ending:
         """Run the image's script to its end, or to a cap."""
@@ -61,9 +61,9 @@ class Container:
         elapsed = _moment(state["FinishedAt"]) - _moment(state["StartedAt"])
         return Ending(state["ExitCode"], elapsed, "memory" if state["OOMKilled"] else cap)
 
-    def limit(self, quota: Quota) -> None:
+    def limit(self, limits: ResolvedLimits) -> None:
         """Change the caps on memory and processes, for the next start."""
-        engine.call("update", *_caps(quota), self._name)
+        engine.call("update", *_caps(limits), self._name)
 
     def last_words(self) -> bytes:
         """Return the end of what the script printed."""
@@ -88,7 +88,7 @@ class Container:
                 if (name := member.name.partition("/")[2]) in names:
                     file = tar.extractfile(member) if member.isreg() else None
                     files[name] = spool.keep(
-                        Blob(file.read(self._quota.output + 1) if file else b"")
+                        Blob(file.read(self._limits.output + 1) if file else b"")
                     )
         return files
 
@@ -101,21 +101,21 @@ class Container:
 
 @contextlib.contextmanager
 def container(
-    image: str, source: bytes, inputs: str, env: dict[str, str], quota: Quota
+    image: str, source: bytes, inputs: str, env: dict[str, str], limits: ResolvedLimits
 ) -> Iterator[Container]:
     """Yield a container that has not started. It is removed even if this process is killed."""
     name = f"judgebox-{os.urandom(8).hex()}"
     options = [
         *("--pull=never", "--network=none", "--cap-drop=ALL", "--security-opt=no-new-privileges"),
         *("--log-driver=json-file", "--log-opt=max-size=1m", "--no-healthcheck"),
-        *("--ulimit=core=0", f"--ulimit=fsize={_file_limit(quota)}", *_caps(quota)),
+        *("--ulimit=core=0", f"--ulimit=fsize={_file_limit(limits)}", *_caps(limits)),
         '--mount=type=bind,target=/sandbox/testcases,readonly,"source={}"'.format(
             inputs.replace('"', '""')
         ),
         *(f"--env={key}={value}" for key, value in env.items()),
     ]
-    if quota.cores:
-        cores = sorted(os.sched_getaffinity(0))[: quota.cores]
+    if limits.cores:
+        cores = sorted(os.sched_getaffinity(0))[: limits.cores]
         options.append(f"--cpuset-cpus={','.join(map(str, cores))}")
     remover = ["/bin/sh", "-c", 'read -r _; exec "$0" rm -fv "$1"', engine.program(), name]
     null = subprocess.DEVNULL
@@ -128,15 +128,15 @@ def container(
             "create", f"--name={name}", *options, image, pass_fds=(guardian.stdin.fileno(),)
         )
         engine.call("cp", "-", f"{name}:/sandbox", input=_submission(source))
-        yield Container(name, quota)
+        yield Container(name, limits)
 
 
-def _file_limit(quota: Quota) -> int:
-    return max(quota.output + 1, quota.disk, _LEAST_FILE_LIMIT)
+def _file_limit(limits: ResolvedLimits) -> int:
+    return max(limits.output + 1, limits.disk, _LEAST_FILE_LIMIT)
 
 
-def _caps(quota: Quota) -> list[str]:
-    memory, processes = max(quota.memory, _LEAST_MEMORY), quota.processes + _SCRIPTS_PROCESSES
+def _caps(limits: ResolvedLimits) -> list[str]:
+    memory, processes = max(limits.memory, _LEAST_MEMORY), limits.processes + _SCRIPTS_PROCESSES
     return [f"--memory={memory}", f"--memory-swap={memory}", f"--pids-limit={processes}"]
 
 

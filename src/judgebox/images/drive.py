@@ -15,20 +15,20 @@ import msgspec
 from judgebox.blobs import Blob, Spool
 from judgebox.errors import HostError, InputError
 from judgebox.files.text import clean_text, printable
-from judgebox.files.tree import Bounds, file_entry, is_tree
+from judgebox.files.tree import SizeLimits, file_entry, is_tree
 from judgebox.images import engine
 from judgebox.images.container import Ending, container
 from judgebox.images.render import LABEL
 from judgebox.judging.compare import first_difference
 from judgebox.judging.compile import MAX_COMPILE_OUTPUT
 from judgebox.judging.hearing import Observer
-from judgebox.judging.options import Options, check_options, quota_for
-from judgebox.judging.steps import out_of_memory, quota_of
+from judgebox.judging.options import Options, check_options, limits_for
+from judgebox.judging.steps import build_limits, out_of_memory
 from judgebox.judging.verdicts import PASSING, explain_failure, overall_verdict, verdict_of_failure
 from judgebox.languages import catalog
 from judgebox.languages.definition import Language
 from judgebox.languages.layout import MAX_SOURCE_SIZE
-from judgebox.limits import Quota
+from judgebox.limits import ResolvedLimits, public_limits, resolve_limits
 from judgebox.problems import Test, load_problem
 from judgebox.results import CaseResult, Judgement, Status, Verdict, ending_of
 
@@ -58,7 +58,7 @@ class _Driver:
     language: Language | None
     """Known only for an image that judgebox wrote."""
     source: bytes
-    quota: Quota
+    limits: ResolvedLimits
     """The wall time is what the script's own time-out comes to."""
     tolerance: float | None
     compile_output: str = ""
@@ -71,7 +71,7 @@ class _Driver:
             notes = [_note(files.get(f"status/{name}")) for name in names]
             cap = ending.cap
             # A script that passes on its last program's status could give 146 for that too.
-            timed_out = ending.exit_code == _TIME_OUT and ending.seconds >= self.quota.cpu_time
+            timed_out = ending.exit_code == _TIME_OUT and ending.seconds >= self.limits.cpu_time
             if timed_out and not any(note and note.timed_out for note in notes):
                 cap = cap or "time"
             if cap and len(tests) > 1:
@@ -87,18 +87,21 @@ class _Driver:
     def _attempt(self, tests: Sequence[Test]) -> tuple[Ending, dict[str, Blob], list[str]]:
         names = [f"{number:06}" for number in range(1, len(tests) + 1)]
         wanted = {f"{kind}/{name}" for kind in ("output", "error", "status") for name in names}
-        env, first = {"timelimit": f"{self.quota.cpu_time:.3f}".rstrip("0").rstrip(".")}, self.quota
+        env, first = (
+            {"timelimit": f"{self.limits.cpu_time:.3f}".rstrip("0").rstrip(".")},
+            self.limits,
+        )
         if self.language:
-            env["stage"], building = "twice", quota_of(self.language.compile)
-            first = replace(self.quota, memory=building.memory, processes=building.processes)
+            env["stage"], building = "twice", build_limits(self.language.compile)
+            first = replace(self.limits, memory=building.memory, processes=building.processes)
         with tempfile.TemporaryDirectory(prefix="judgebox-") as private:
             inputs = _write_inputs(Path(private, "inputs"), dict(zip(names, tests, strict=True)))
             with container(self.image, self.source, inputs, env, first) as box:
-                seconds = len(tests) * (self.quota.wall_time + 1)
+                seconds = len(tests) * (self.limits.wall_time + 1)
                 ending = box.start(building.wall_time + 5) if self.language else None
                 if not (ending and (ending.exit_code or ending.cap)):
                     if ending:
-                        box.limit(self.quota)
+                        box.limit(self.limits)
                     ending = box.start(seconds + (5 if ending else _COMPILE_SECONDS))
                 files = box.collect({_MESSAGES, *wanted}, self.spool)
                 if files is None:
@@ -123,12 +126,12 @@ class _Driver:
             wall_time=note.time if note else None,
             isolation="docker",
             limiter="docker",
-            _stdout=stdout,
-            _stderr=stderr,
+            stdout_blob=stdout,
+            stderr_blob=stderr,
         )
         if status not in (None, Status.OK):
             verdict = verdict_of_failure(status)
-            return replace(result, verdict=verdict, message=explain_failure(result, self.quota))
+            return replace(result, verdict=verdict, message=explain_failure(result, self.limits))
         if f"output/{name}" not in files or (self.language and not note):
             return replace(result, message="the image's script left no result for this test")
         if test.answer is None:
@@ -143,7 +146,7 @@ class _Driver:
     def _status(
         self, note: _Note | None, cap: str | None, stdout: Blob, stderr: Blob
     ) -> tuple[Status | None, str | None]:
-        if stdout.size > self.quota.output:
+        if stdout.size > self.limits.output:
             return Status.OUTPUT_LIMIT, None
         if cap or (note and note.timed_out):
             return _BY_CAP[cap or "time"], _CAUSES.get(cap or "")
@@ -161,7 +164,7 @@ def judge_through(
     check_options(options)
     if is_tree(Path(source)):
         raise InputError("an image takes one source file; for a folder, use `judge --image`")
-    code = file_entry(Path(source), bounds=Bounds(file_size=MAX_SOURCE_SIZE))
+    code = file_entry(Path(source), bounds=SizeLimits(file_size=MAX_SOURCE_SIZE))
     problem = load_problem(tests, raw_input=options.get("raw_input", False))
     special = problem.checking.checkers or problem.checking.interactor or problem.scoring
     if special or problem.terms.included or any(x.files or x.arguments for x in problem.tests):
@@ -169,19 +172,21 @@ def judge_through(
     facts = engine.inspect_image(image)
     language = catalog.languages().get((facts["Config"].get("Labels") or {}).get(LABEL, ""))
     if language:
-        quota = quota_for(language, problem, options)
-        quota = replace(quota, wall_time=quota.cpu_time * language.time_factor)
+        limits = limits_for(language, problem, options)
+        limits = replace(limits, wall_time=limits.cpu_time * language.time_factor)
     else:
-        quota = Quota.of(options.get("limits"), problem.limits)
-        quota = replace(quota, wall_time=max(quota.wall_time, quota.cpu_time * _GREATEST_FACTOR))
+        limits = resolve_limits(options.get("limits"), problem.limits)
+        limits = replace(
+            limits, wall_time=max(limits.wall_time, limits.cpu_time * _GREATEST_FACTOR)
+        )
     driver = _Driver(
         image=facts["Id"],
         language=language,
         source=b"".join(clean_text(code.chunks())),
-        quota=quota,
+        limits=limits,
         tolerance=options.get("tolerance"),
     )
-    observer.compiling(image, quota, [test.name for test in problem.tests])
+    observer.compiling(image, limits, [test.name for test in problem.tests])
     results: list[CaseResult] = []
     try:
         for result in driver.results(problem.tests):
@@ -201,7 +206,7 @@ def judge_through(
         tests_passed=sum(result.verdict in PASSING for result in results),
         tests_total=len(problem.tests),
         language=language.name if language else image,
-        limits=quota.as_limits(),
+        limits=public_limits(limits),
         compile_output=driver.compile_output,
         tests=results,
     )

@@ -12,7 +12,7 @@ import jinja2
 from judgebox.errors import HostError, InputError
 from judgebox.files.text import printable
 from judgebox.images import engine, shell
-from judgebox.judging.steps import quota_of
+from judgebox.judging.steps import build_limits
 from judgebox.languages import catalog
 from judgebox.languages.definition import Language, Step
 from judgebox.languages.layout import BUILD_FOLDER
@@ -87,8 +87,8 @@ def _texts(language: Language, base: str, image: str) -> dict[str, str]:
         "label": LABEL,
         "setup": language.image.setup or _setup(language.install),
         "extension": language.source_extensions()[0],
-        "compile_seconds": round(2 * quota_of(language.compile).cpu_time),
-        "compile_memory": quota_of(language.compile).memory // MiB,
+        "compile_seconds": round(2 * build_limits(language.compile).cpu_time),
+        "compile_memory": build_limits(language.compile).memory // MiB,
         "discovery": list(_discovery(language, shell.placeholders(words))),
         "compile": list(_step(language.compile)),
         "run": list(_step(language.run)),

@@ -46,7 +46,7 @@ def run_with(program: Runnable, job: Job, script: Script) -> tuple[Run, Finding 
     if run.stderr_truncated and not found and not script.before.startswith(_SILENCE):
         return run_with(program, job, replace(script, before=_SILENCE + script.before))
     if found:
-        run = replace(run, _stderr=Blob(before + after[1:]))
+        run = replace(run, stderr_blob=Blob(before + after[1:]))
     if after[:1] == b"?":
         return run, Finding(Verdict.JE, f"the test's code does not compile: {printable(before)}")
     if after[:1] == b"!" and run.status == Status.NONZERO_EXIT:

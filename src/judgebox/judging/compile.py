@@ -10,14 +10,14 @@ from judgebox.errors import HostError
 from judgebox.files.text import printable
 from judgebox.judging import cache
 from judgebox.judging.prepared import prepared_folder
-from judgebox.judging.steps import Workshop, quota_of
+from judgebox.judging.steps import Workshop, build_limits
 from judgebox.judging.verdicts import limit_reached
 from judgebox.languages.definition import Build, Values, expand
 from judgebox.languages.jvm import main_class
 from judgebox.languages.layout import BUILD_FOLDER, Layout, lay_out
 from judgebox.languages.source import Source
 from judgebox.languages.submission import load_submission
-from judgebox.limits import Quota
+from judgebox.limits import ResolvedLimits
 from judgebox.results import Run, Status
 from judgebox.units import KiB, format_size
 
@@ -57,8 +57,8 @@ def compile_program(
     compiled = _compile(workshop, layout, may_be_old)
     if isinstance(compiled, Run):
         _check_toolchain(workshop)
-        quota = quota_of(_step(workshop, layout))
-        return CompileError(_explain(compiled, quota), _output(compiled), compiled.status)
+        limits = build_limits(_step(workshop, layout))
+        return CompileError(_explain(compiled, limits), _output(compiled), compiled.status)
     entry = layout.entry
     if workshop.language.sources.entry == "class":
         entry = main_class(compiled.artifacts, layout)
@@ -108,7 +108,7 @@ def _prepared(workshop: Workshop, layout: Layout) -> str | None:
 
 def _step(workshop: Workshop, layout: Layout, more: tuple[str, ...] = ()) -> Build:
     step, building = workshop.language.compile, layout.building
-    usual = quota_of(step).cpu_time
+    usual = build_limits(step).cpu_time
     return msgspec.structs.replace(
         step,
         command=step.command + more + ("{options}",) * bool(building.options),
@@ -150,20 +150,22 @@ def _check_toolchain(workshop: Workshop) -> None:
         raise HostError(
             f"the {language.title} toolchain cannot compile a correct program in the sandbox; "
             f"repair it ({language.install}) or name another with --toolchain {language.name}=PATH"
-            f"\n{_explain(failed, quota_of(language.compile))}\n{_output(failed)}".rstrip()
+            f"\n{_explain(failed, build_limits(language.compile))}\n{_output(failed)}".rstrip()
         )
 
 
-def _explain(run: Run, quota: Quota) -> str:
-    if limit := limit_reached(run, quota):
+def _explain(run: Run, limits: ResolvedLimits) -> str:
+    if limit := limit_reached(run, limits):
         return f"the compiler went over {limit}"
-    if _DISK_FULL.search(run._stderr.tail(MAX_COMPILE_OUTPUT)) or run.signal == "SIGXFSZ":
-        return f"the compiler went over the disk limit of {format_size(quota.disk)}"
+    if _DISK_FULL.search(run.stderr_blob.tail(MAX_COMPILE_OUTPUT)) or run.signal == "SIGXFSZ":
+        return f"the compiler went over the disk limit of {format_size(limits.disk)}"
     return f"the compiler was killed by {run.signal}" if run.signal else "it does not compile"
 
 
 def _output(run: Run) -> str:
-    start = (run._stdout.head(MAX_COMPILE_OUTPUT) + run._stderr.head(MAX_COMPILE_OUTPUT)).rstrip()
+    start = (
+        run.stdout_blob.head(MAX_COMPILE_OUTPUT) + run.stderr_blob.head(MAX_COMPILE_OUTPUT)
+    ).rstrip()
     text = printable(start[:MAX_COMPILE_OUTPUT], multiline=True)
-    cut = max(run._stdout.size + run._stderr.size, len(text)) > MAX_COMPILE_OUTPUT
+    cut = max(run.stdout_blob.size + run.stderr_blob.size, len(text)) > MAX_COMPILE_OUTPUT
     return text[:MAX_COMPILE_OUTPUT] + ("\n[the rest is left out]" if cut else "")

@@ -9,7 +9,7 @@ from judgebox.errors import HostError
 from judgebox.judging import asserts, terms
 from judgebox.judging.compile import CompileError, compile_program, unchecked
 from judgebox.judging.hearing import Hearing, Inquiry, Observer
-from judgebox.judging.options import Options, quota_for
+from judgebox.judging.options import Options, limits_for
 from judgebox.judging.programs import Builder, Runnable
 from judgebox.judging.protocols import PROTOCOLS, Referee
 from judgebox.judging.steps import Workshop
@@ -18,7 +18,7 @@ from judgebox.judging.warm import can_be_warm, check_modules, require_importable
 from judgebox.languages.layout import lay_out
 from judgebox.languages.overrides import Overrides
 from judgebox.languages.submission import Submission
-from judgebox.limits import Limits, Quota
+from judgebox.limits import Limits, ResolvedLimits, public_limits, resolve_limits
 from judgebox.problems.problem import Problem
 from judgebox.results import CaseResult, Judgement, Status, Verdict
 from judgebox.sandbox.cancel import Cancellation
@@ -65,9 +65,9 @@ class Court:
             build(grader) if grader else None,
         )
 
-    def _staffs_quota(self) -> Quota:
+    def _staffs_quota(self) -> ResolvedLimits:
         limits = self.problem.checking.limits
-        return Quota.of(limits, Limits(wall_time=(limits.cpu_time or 0) + 1))
+        return resolve_limits(limits, Limits(wall_time=(limits.cpu_time or 0) + 1))
 
     def judge(
         self,
@@ -82,7 +82,7 @@ class Court:
         submission = terms.under(problem.terms, submission)
         layout, language = lay_out(submission), submission.language
         asserts.require_python(language, problem.tests)
-        quota = quota_for(language, problem, options)
+        limits = limits_for(language, problem, options)
         workshop = self._builder.workshop(language, submission.building.beside)
         in_force = {"isolation": workshop.runner.isolation, "limiter": workshop.runner.limiter}
         judgement = partial(
@@ -91,9 +91,9 @@ class Court:
             tests_passed=0,
             tests_total=len(problem.tests),
             language=language.name,
-            limits=quota.as_limits(),
+            limits=public_limits(limits),
         )
-        observer.compiling(language.title, quota, [test.name for test in problem.tests])
+        observer.compiling(language.title, limits, [test.name for test in problem.tests])
         if too_large:
             return judgement(verdict=Verdict.CE, message=too_large)
         inquiry = inquiry or Inquiry(lambda _: bool(options.get("all")))
@@ -108,7 +108,7 @@ class Court:
             staff = self.staff()
             trial = Trial(
                 program=Runnable(submission.label, workshop, language.run, program, preload),
-                quota=quota,
+                limits=limits,
                 checking=problem.checking,
                 checkers=staff.checkers,
                 interactor=staff.interactor,
@@ -141,7 +141,7 @@ def _no_program(judgement: Callable[..., Judgement], error: CompileError) -> Jud
         verdict=Verdict.CE,
         message=error.message,
         compile_output=error.compile_output,
-        _compiler=error.status,
+        compile_status=error.status,
     )
 
 
@@ -150,4 +150,6 @@ def _may_not_compile(first: CaseResult, problem: Problem) -> bool:
     if problem.checking.interactor and first.verdict != Verdict.AC:
         return True
     failed = first.status not in (None, Status.OK) and first.verdict != Verdict.WA
-    return failed and not first._stderr.head(64).startswith(b"Traceback (most recent call last)")
+    return failed and not first.stderr_blob.head(64).startswith(
+        b"Traceback (most recent call last)"
+    )

@@ -10,7 +10,7 @@ from judgebox.files.text import printable
 from judgebox.judging.programs import Runnable
 from judgebox.judging.protocols import Finding
 from judgebox.judging.verdicts import explain_failure
-from judgebox.limits import Quota
+from judgebox.limits import ResolvedLimits
 from judgebox.problems.problem import Group, Test
 from judgebox.problems.rules import Rule, Worth
 from judgebox.results import CaseResult, GroupResult, Status, Verdict
@@ -57,9 +57,9 @@ class Grading:
         judge: Callable[[Test], CaseResult],
         goes_on: Callable[[], bool],
         grader: Runnable | None,
-        quota: Quota,
+        limits: ResolvedLimits,
     ) -> None:
-        self._judge, self._goes_on, self._grader, self._quota = judge, goes_on, grader, quota
+        self._judge, self._goes_on, self._grader, self._limits = judge, goes_on, grader, limits
         self.groups: dict[str, GroupResult] = {}
 
     def grade(self, member: Test | Group) -> Grade:
@@ -111,10 +111,10 @@ class Grading:
     def _ask_grader(self, arguments: tuple[str, ...], grades: list[Grade]) -> Grade:
         assert self._grader
         text = "".join(f"{_FOR_GRADERS.get(x.verdict, x.verdict)} {x.score}\n" for x in grades)
-        run = self._grader.run(self._grader.job(self._quota, arguments, stdin=[text.encode()]))
+        run = self._grader.run(self._grader.job(self._limits, arguments, stdin=[text.encode()]))
         if run.status != Status.OK:
-            raise HostError(f"{self._grader.label} {explain_failure(run, self._quota)}")
-        found = _GRADE.fullmatch(said := run._stdout.head(200))
+            raise HostError(f"{self._grader.label} {explain_failure(run, self._limits)}")
+        found = _GRADE.fullmatch(said := run.stdout_blob.head(200))
         if not found or found[2].count(b".") > 1 or not found[2].strip(b"+-."):
             raise HostError(f'{self._grader.label} printed "{printable(said)}", which is no grade')
         word = found[1].decode()

@@ -11,7 +11,7 @@ from judgebox.judging.programs import Runnable
 from judgebox.judging.protocols import Finding
 from judgebox.judging.trial import Trial
 from judgebox.judging.verdicts import PASSING, overall_verdict
-from judgebox.limits import Quota
+from judgebox.limits import ResolvedLimits
 from judgebox.problems.problem import Problem, Test
 from judgebox.results import CaseResult, Judgement, Run, Verdict
 from judgebox.units import KiB
@@ -22,7 +22,7 @@ _GLIMPSE = 4 * KiB
 class Observer:
     """Hears of a judgement's progress, on the judging thread. This one lets it pass."""
 
-    def compiling(self, language: str, quota: Quota, test_names: list[str]) -> None:
+    def compiling(self, language: str, limits: ResolvedLimits, test_names: list[str]) -> None:
         """The submission and the problem have been read."""
 
     def testing(self, name: str) -> None:
@@ -78,11 +78,11 @@ class Hearing:
         return self._conclude(judgement, overall_verdict([each.verdict for each in self._results]))
 
     def scored(
-        self, judgement: Callable[..., Judgement], grader: Runnable | None, quota: Quota
+        self, judgement: Callable[..., Judgement], grader: Runnable | None, limits: ResolvedLimits
     ) -> Judgement:
         """Judge the tests that the groups' rules need."""
         assert self._problem.scoring
-        grading = Grading(self._judge, self._goes_on, grader, quota)
+        grading = Grading(self._judge, self._goes_on, grader, limits)
         try:
             verdict, score = grading.grade(self._problem.scoring)
         except HostError as error:
@@ -119,12 +119,12 @@ class Hearing:
         run, finding = self._trial.hold(test)
         if self._inquiry.keeps_output:
             run = self._inquiry.trim(run)
-            stdout, stderr = self._spool.keep(run._stdout), self._spool.keep(run._stderr)
+            stdout, stderr = self._spool.keep(run.stdout_blob), self._spool.keep(run.stderr_blob)
         else:
             size = 0 if finding.verdict in PASSING else _GLIMPSE
-            stdout, stderr = Blob(run._stdout.head(size)), Blob(run._stderr.tail(size))
+            stdout, stderr = Blob(run.stdout_blob.head(size)), Blob(run.stderr_blob.tail(size))
         outcome = (
-            replace(run, _stdout=stdout, _stderr=stderr),
+            replace(run, stdout_blob=stdout, stderr_blob=stderr),
             replace(finding, feedback={}, transcript=b""),
         )
         if test.same_as is not None:
@@ -145,6 +145,6 @@ class Hearing:
             verdict=verdict,
             message="" if verdict in PASSING else message or "the checker rejects the output",
             score=score,
-            _feedback=finding.message,
+            feedback=finding.message,
             **{field.name: getattr(run, field.name) for field in fields(run)},
         )

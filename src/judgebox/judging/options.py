@@ -8,11 +8,11 @@ from judgebox.arguments import StrPath
 from judgebox.errors import InputError
 from judgebox.languages import catalog
 from judgebox.languages.definition import Language
-from judgebox.limits import MAX_SECONDS, Limits, Quota
+from judgebox.limits import MAX_SECONDS, Limits, ResolvedLimits, resolve_limits
 from judgebox.problems.comparison import check_tolerance
 from judgebox.problems.problem import Problem
 
-_DEFAULT_TIME = Limits(cpu_time=Quota.of().cpu_time)
+_DEFAULT_TIME = Limits(cpu_time=resolve_limits().cpu_time)
 
 
 class Options(TypedDict, total=False):
@@ -39,13 +39,13 @@ def check_options(options: Options) -> None:
         known = ", ".join(Options.__annotations__)
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}; the options are {known}")
     check_tolerance(options.get("tolerance"))
-    Quota.of(options.get("limits"))
+    resolve_limits(options.get("limits"))
 
 
-def quota_for(language: Language, problem: Problem, options: Options) -> Quota:
+def limits_for(language: Language, problem: Problem, options: Options) -> ResolvedLimits:
     """Return the limits of each test. A time stated for the language is never multiplied."""
     factor = language.time_factor if options.get("time_factors") else 1
-    return Quota.of(
+    return resolve_limits(
         _limits_of(language, options.get("language_limits"), "language_limits"),
         _slowed(options.get("limits"), factor),
         _limits_of(language, problem.language_limits, "the problem's limits"),

@@ -9,7 +9,7 @@ from judgebox.errors import HostError, InputError
 from judgebox.files.text import clean_text
 from judgebox.judging import cache
 from judgebox.judging.compile import CompileError, Program, compile_program
-from judgebox.judging.steps import Workshop, quota_of
+from judgebox.judging.steps import Workshop, build_limits
 from judgebox.judging.toolchains import toolchain_for
 from judgebox.judging.verdicts import explain_failure
 from judgebox.judging.warm import check_modules, require_importable, warmed
@@ -18,7 +18,7 @@ from judgebox.languages.definition import Build, Language, Step
 from judgebox.languages.layout import lay_out
 from judgebox.languages.overrides import Overrides
 from judgebox.languages.submission import Submission, submission_of
-from judgebox.limits import Quota
+from judgebox.limits import ResolvedLimits
 from judgebox.problems.rules import Code
 from judgebox.results import Run, Status
 from judgebox.sandbox.cancel import Cancellation
@@ -44,7 +44,7 @@ class Runnable:
 
     def job(
         self,
-        quota: Quota,
+        limits: ResolvedLimits,
         arguments: Sequence[str] = (),
         files: Mapping[str, bytes] | None = None,
         stdin: Iterable[bytes] = (),
@@ -52,7 +52,7 @@ class Runnable:
     ) -> Job:
         """Return a job that starts it, with more files in its work folder."""
         given = {**self.program.files, **files} if files else self.program.files
-        job = self.workshop.job(self.step, quota, given, self.program.values)
+        job = self.workshop.job(self.step, limits, given, self.program.values)
         job = job if self.preload is None else warmed(job, self.preload)
         return replace(job, command=[*job.command, *arguments], stdin=stdin, collect=collect)
 
@@ -115,7 +115,9 @@ class Builder:
         elif "build" in files:
             run = workshop.build(_BUILD_SCRIPT, files, {})
             if run.status != Status.OK:
-                raise HostError(f"{label}/build {explain_failure(run, quota_of(_BUILD_SCRIPT))}")
+                raise HostError(
+                    f"{label}/build {explain_failure(run, build_limits(_BUILD_SCRIPT))}"
+                )
             files = dict(run.files)
             cache.store(key, cache.Compiled("", files))
         if "run" not in files:

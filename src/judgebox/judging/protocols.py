@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from judgebox.files.text import printable
 from judgebox.judging.programs import Runnable
 from judgebox.judging.verdicts import explain_failure
-from judgebox.limits import Quota
+from judgebox.limits import ResolvedLimits
 from judgebox.results import Run, Status, Verdict
 from judgebox.sandbox.job import Job
 from judgebox.units import KiB
@@ -54,8 +54,8 @@ class Finding:
 class Referee(ABC):
     """A checker or an interactor."""
 
-    def __init__(self, program: Runnable, quota: Quota) -> None:
-        self.program, self._quota = program, quota
+    def __init__(self, program: Runnable, limits: ResolvedLimits) -> None:
+        self.program, self._limits = program, limits
 
     @abstractmethod
     def job(self, exhibit: Exhibit, output: Iterable[bytes] | None) -> Job:
@@ -66,7 +66,7 @@ class Referee(ABC):
         """Return what its run means."""
 
     def _fault(self, run: Run, hint: str = "", said: bytes = b"") -> Finding:
-        first, _, rest = explain_failure(run, self._quota).partition("\n")
+        first, _, rest = explain_failure(run, self._limits).partition("\n")
         lines = [f"{self.program.label} {first}{hint}", rest, _shown(said)]
         return Finding(Verdict.JE, "\n".join(filter(None, lines)))
 
@@ -79,7 +79,7 @@ class Icpc(Referee):
         files |= {_FEEDBACK + name: data for name, data in exhibit.feedback.items()}
         arguments = [_INPUT, _ANSWER, _FEEDBACK, *exhibit.arguments]
         globs = [f"{_FEEDBACK}**/*", f"{_FEEDBACK}.*"]
-        return self.program.job(self._quota, arguments, files, output or (), globs)
+        return self.program.job(self._limits, arguments, files, output or (), globs)
 
     def finding(self, run: Run) -> Finding:
         files = {name.removeprefix(_FEEDBACK): data for name, data in run.files.items()}
@@ -97,7 +97,7 @@ class Icpc(Referee):
         if run.exit_code == 43 and following is not None:
             return Finding(Verdict.JE, f"{self.program.label} rejected, yet wrote nextpass.in")
         verdict = Verdict.AC if run.exit_code == 42 else Verdict.WA
-        message = _shown(said or (run.exit_code == 43) * run._stderr.head(MAX_FEEDBACK))
+        message = _shown(said or (run.exit_code == 43) * run.stderr_blob.head(MAX_FEEDBACK))
         return Finding(
             verdict, message, figures.get("score"), figures.get("multiplier"), following, files
         )
@@ -109,17 +109,17 @@ class Testlib(Referee):
     def job(self, exhibit: Exhibit, output: Iterable[bytes] | None) -> Job:
         files = {_INPUT: exhibit.input, _ANSWER: exhibit.answer}
         if output is None:
-            return self.program.job(self._quota, [_INPUT, _OUTPUT, _ANSWER], files, (), [_OUTPUT])
+            return self.program.job(self._limits, [_INPUT, _OUTPUT, _ANSWER], files, (), [_OUTPUT])
         files[_OUTPUT] = b"".join(output)
-        return self.program.job(self._quota, [_INPUT, _OUTPUT, _ANSWER], files)
+        return self.program.job(self._limits, [_INPUT, _OUTPUT, _ANSWER], files)
 
     def finding(self, run: Run) -> Finding:
-        said = run._stderr.head(MAX_FEEDBACK) or run._stdout.head(MAX_FEEDBACK)
+        said = run.stderr_blob.head(MAX_FEEDBACK) or run.stdout_blob.head(MAX_FEEDBACK)
         transcript = run.files.get(_OUTPUT, b"")
         if run.status == Status.OK:
             return Finding(Verdict.AC, _shown(said), transcript=transcript)
         # An interpreter that crashes exits with 1 too, which must not pass for a rejection.
-        if run.status == Status.NONZERO_EXIT and not _CRASH.search(run._stderr.tail(64 * KiB)):
+        if run.status == Status.NONZERO_EXIT and not _CRASH.search(run.stderr_blob.tail(64 * KiB)):
             if run.exit_code in _TESTLIB_REJECTS:
                 return Finding(Verdict.WA, _shown(said))
             points = re.match(rb"\s*points\s+(\S+)", said)

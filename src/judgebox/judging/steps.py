@@ -8,7 +8,7 @@ from judgebox.blobs import Blob
 from judgebox.judging.cache import cache_folder
 from judgebox.languages.definition import Build, Language, Step, Values, expand, expand_env
 from judgebox.languages.toolchain import Toolchain
-from judgebox.limits import Limits, Quota
+from judgebox.limits import Limits, ResolvedLimits, resolve_limits
 from judgebox.results import Run, Status
 from judgebox.sandbox.cancel import Cancellation
 from judgebox.sandbox.job import Job, View
@@ -32,17 +32,17 @@ class Workshop:
     def job(
         self,
         step: Step,
-        quota: Quota,
+        limits: ResolvedLimits,
         files: Mapping[str, bytes],
         values: Values,
         visible: tuple[str, ...] = (),
     ) -> Job:
         """Return the job for a step."""
-        sizes = {name: [size.text(quota.memory)] for name, size in step.sizes.items()}
+        sizes = {name: [size.text(limits.memory)] for name, size in step.sizes.items()}
         values = {**self.toolchain.values, **sizes, **values}
         return Job(
             command=expand(step.command, values),
-            quota=quota,
+            limits=limits,
             view=View(
                 toolchain=self.toolchain.paths + visible,
                 hidden=(*self.hidden, str(cache_folder())),
@@ -61,7 +61,7 @@ class Workshop:
         self, step: Build, files: Mapping[str, bytes], values: Values, visible: tuple[str, ...] = ()
     ) -> Run:
         """Run a step that has limits of its own."""
-        return self.run(step, self.job(step, quota_of(step), files, values, visible))
+        return self.run(step, self.job(step, build_limits(step), files, values, visible))
 
     def identity(self) -> list[object]:
         """Return all that a build's result depends on, apart from its files."""
@@ -78,9 +78,9 @@ def own_files(build: Build) -> dict[str, bytes]:
     return {name: text.encode() for name, text in build.files.items()}
 
 
-def quota_of(build: Build) -> Quota:
+def build_limits(build: Build) -> ResolvedLimits:
     """Return the limits of a build, which do not depend on the problem's."""
-    return Quota.of(
+    return resolve_limits(
         Limits(cpu_time=build.cpu_time, memory=build.memory, disk=build.disk, output=_BUILD_OUTPUT)
     )
 
@@ -88,7 +88,7 @@ def quota_of(build: Build) -> Quota:
 def as_its_runtime_means(step: Step, run: Run) -> Run:
     """Return a run, with the status `memory_limit` if its runtime died for want of memory."""
     failed = run.status in (Status.NONZERO_EXIT, Status.SIGNAL)
-    cause = out_of_memory(step, run.exit_code, run.signal, run._stderr) if failed else None
+    cause = out_of_memory(step, run.exit_code, run.signal, run.stderr_blob) if failed else None
     return replace(run, status=Status.MEMORY_LIMIT, cause=cause) if cause else run
 
 

@@ -8,7 +8,7 @@ import msgspec
 
 from judgebox.errors import InputError
 from judgebox.files.text import printable
-from judgebox.judging.steps import quota_of
+from judgebox.judging.steps import build_limits
 from judgebox.languages.definition import Language
 from judgebox.languages.submission import Submission, has_extension
 from judgebox.problems.rules import Terms
@@ -23,7 +23,7 @@ def under(terms: Terms, submission: Submission) -> Submission:
     names = (language.name, _COUNTS_AS.get(language.name, ""))
     require_allowed(language, terms.languages)
     if terms.compiling.cpu_time or terms.compiling.memory:
-        usual = quota_of(language.compile)
+        usual = build_limits(language.compile)
         step = msgspec.structs.replace(
             language.compile,
             cpu_time=max(terms.compiling.cpu_time or 0, usual.cpu_time),

@@ -11,11 +11,11 @@ from judgebox.languages import catalog
 from judgebox.languages.definition import Language, expand, expand_env
 from judgebox.languages.overrides import Overrides
 from judgebox.languages.toolchain import SYSTEM_PATH, Toolchain, facts_in, require, tools_among
-from judgebox.limits import Limits, Quota
+from judgebox.limits import Limits, resolve_limits
 from judgebox.sandbox.job import Image, Job
 from judgebox.sandbox.runner import Runner
 
-_PROBE_QUOTA = Quota.of(Limits(cpu_time=60, memory="1GiB", output="16MiB"))
+_PROBE_LIMITS = resolve_limits(Limits(cpu_time=60, memory="1GiB", output="16MiB"))
 
 _probed: "weakref.WeakKeyDictionary[Runner, dict[str, Toolchain]]" = weakref.WeakKeyDictionary()
 
@@ -48,7 +48,7 @@ def _probe(runner: Runner, image: Image, language: Language) -> Toolchain:
     if not program:
         raise _missing(language, f"{discovery.programs[0]} is not on its PATH")
     run = runner.run(
-        Job(command=expand(discovery.probe, {"program": [program]}), quota=_PROBE_QUOTA)
+        Job(command=expand(discovery.probe, {"program": [program]}), limits=_PROBE_LIMITS)
     )
     values = facts_in(os.fsdecode(run.stdout + b"\n" + run.stderr), language, program, on_host)
     if run.status != "ok" or not values["version"]:

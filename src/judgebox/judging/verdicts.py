@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from judgebox.files.text import printable
-from judgebox.limits import Quota
+from judgebox.limits import ResolvedLimits
 from judgebox.results import CaseResult, Run, Status, Verdict
 from judgebox.units import KiB, format_duration, format_size
 
@@ -34,25 +34,25 @@ def overall_verdict(verdicts: Sequence[Verdict]) -> Verdict:
     return failure or (Verdict.AC if set(verdicts) == {Verdict.AC} else Verdict.RAN)
 
 
-def limit_reached(run: Run | CaseResult, quota: Quota) -> str | None:
+def limit_reached(run: Run | CaseResult, limits: ResolvedLimits) -> str | None:
     """Return the limit that stopped a run, in words."""
     match run.status:
         case Status.CPU_LIMIT:
-            return f"the CPU time limit of {format_duration(quota.cpu_time)}"
+            return f"the CPU time limit of {format_duration(limits.cpu_time)}"
         case Status.WALL_LIMIT:
-            return f"the wall time limit of {format_duration(quota.wall_time)}"
+            return f"the wall time limit of {format_duration(limits.wall_time)}"
         case Status.MEMORY_LIMIT:
-            return f"the memory limit of {format_size(quota.memory)}"
+            return f"the memory limit of {format_size(limits.memory)}"
         case Status.OUTPUT_LIMIT:
-            return f"the output limit of {format_size(quota.output)}"
+            return f"the output limit of {format_size(limits.output)}"
     return None
 
 
-def explain_failure(run: Run | CaseResult, quota: Quota) -> str:
+def explain_failure(run: Run | CaseResult, limits: ResolvedLimits) -> str:
     """Return why a run did not end well: the limit, or the signal and the end of stderr."""
-    if limit := limit_reached(run, quota):
+    if limit := limit_reached(run, limits):
         refused = run.cause in ("heap_cap", "allocation_refused")
         return f"asked for more than fits in {limit}" if refused else f"went over {limit}"
     ending = f"killed by {run.signal}" if run.signal else f"exited with code {run.exit_code}"
-    lines = run._stderr.tail(_STDERR_BYTES).rstrip().splitlines()[-_STDERR_LINES:]
+    lines = run.stderr_blob.tail(_STDERR_BYTES).rstrip().splitlines()[-_STDERR_LINES:]
     return printable(b"\n".join([ending.encode(), *lines]), multiline=True)

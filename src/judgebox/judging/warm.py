@@ -11,7 +11,7 @@ from judgebox.errors import InputError
 from judgebox.judging.steps import Workshop
 from judgebox.judging.verdicts import explain_failure
 from judgebox.languages.definition import Language
-from judgebox.limits import Limits, Quota
+from judgebox.limits import Limits, resolve_limits
 from judgebox.results import Status
 from judgebox.sandbox.job import Job, Warm
 
@@ -58,9 +58,9 @@ def require_importable(workshop: Workshop, modules: tuple[str, ...]) -> None:
     if not modules or key in _importable:
         return
     step, files = workshop.language.run, {"main.py": f"import {', '.join(modules)}".encode()}
-    quota = Quota.of(Limits(cpu_time=120, memory="4GiB"))
-    run = workshop.run(step, workshop.job(step, quota, files, {"entry": ["main.py"]}))
+    limits = resolve_limits(Limits(cpu_time=120, memory="4GiB"))
+    run = workshop.run(step, workshop.job(step, limits, files, {"entry": ["main.py"]}))
     if run.status != Status.OK:
-        reason = explain_failure(run, quota).rpartition("\n")[2]
+        reason = explain_failure(run, limits).rpartition("\n")[2]
         raise InputError(f"cannot preload {', '.join(modules)}: {reason}; install it for {key[0]}")
     _importable.add(key)

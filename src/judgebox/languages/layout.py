@@ -11,7 +11,7 @@ from typing import TypeVar
 from judgebox.errors import InputError
 from judgebox.files.text import clean_text, printable
 from judgebox.languages.definition import Language, Sources
-from judgebox.languages.submission import Building, Submission, has_extension
+from judgebox.languages.submission import BuildOptions, Submission, has_extension
 from judgebox.units import MiB, format_size
 
 BUILD_FOLDER = "_build"
@@ -30,7 +30,7 @@ class Layout:
     """Those that came with the submission, not with `include`."""
     entry: str | None
     """One of `sources`, or a class as the caller named it, or None where the compiler decides."""
-    building: Building
+    building: BuildOptions
 
 
 def lay_out(submission: Submission) -> Layout:
@@ -99,7 +99,7 @@ def _clean(name: str, data: bytes, rules: Sources) -> bytes:
     """Return the text without a BOM, CRLF or UTF-16, and in UTF-8 if the language insists."""
     if len(data) > MAX_SOURCE_SIZE:
         raise InputError(
-            f"{printable(name)} is {format_size(len(data))}, over the most of "
+            f"{printable(name)} is {format_size(len(data))}, above the maximum of "
             f"{format_size(MAX_SOURCE_SIZE)} for a source; move its data to a file of its own"
         )
     data = b"".join(clean_text([data]))

@@ -20,7 +20,7 @@ MAX_SIZE = 64 * MiB
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Building:
+class BuildOptions:
     """What a caller of the service may change about how its submission is built."""
 
     options: tuple[str, ...] = ()
@@ -47,7 +47,7 @@ class Submission:
     """Whether it came as one file, which is then a source whatever its name."""
     data: dict[str, bytes] = field(default_factory=dict)
     """Files that lie beside it as they are, and are never given to the compiler."""
-    building: Building = Building()
+    building: BuildOptions = BuildOptions()
 
     def is_source(self, name: str) -> bool:
         """Tell whether a file is for the compiler."""
@@ -163,7 +163,7 @@ def _read(label: str, entries: Mapping[str, Entry]) -> dict[str, bytes]:
     size = sum(entry.size for entry in entries.values())
     if len(entries) > MAX_FILES or size > MAX_SIZE:
         raise InputError(
-            f"{label} is {format_size(size)} in {len(entries):,} files, over the most of "
+            f"{label} is {format_size(size)} in {len(entries):,} files, above the maximum of "
             f"{format_size(MAX_SIZE)} or {MAX_FILES:,} files; give only what the program needs"
         )
     return {name: entry.read() for name, entry in entries.items()}

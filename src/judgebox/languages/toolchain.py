@@ -21,7 +21,7 @@ from judgebox.files.text import printable
 from judgebox.languages import catalog
 from judgebox.languages.definition import Language, Values, expand, expand_env
 from judgebox.languages.search import programs, search_path
-from judgebox.sandbox.scene import is_inside
+from judgebox.sandbox.filesystem.mount_plan import is_inside
 
 _PROBE_SECONDS = 120
 _SYSTEM_FOLDERS = ("/usr", "/bin", "/sbin", "/lib", "/lib64")

@@ -73,10 +73,10 @@ def _failures(entrant: Entrant, tests: Sequence[Test]) -> list[Failure]:
 
 
 def _texts(result: CaseResult, test: Test) -> dict[str, str]:
-    texts = {"Input": _start(test.input()), "Output": _start(result._stdout.chunks())}
+    texts = {"Input": _start(test.input()), "Output": _start(result.stdout_blob.chunks())}
     if test.answer:
         texts["Answer"] = _start(test.answer())
-    texts["End of stderr"] = printable(result._stderr.tail(MAX_SHOWN), multiline=True)
+    texts["End of stderr"] = printable(result.stderr_blob.tail(MAX_SHOWN), multiline=True)
     return {name: text for name, text in texts.items() if text}
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from judgebox.errors import InputError
 from judgebox.files.entry import is_junk, label_of, reading
 from judgebox.files.text import printable
-from judgebox.files.tree import ANYWHERE, Reach, Tree, is_tree, open_tree
+from judgebox.files.tree import ANYWHERE, LinkScope, Tree, is_tree, open_tree
 from judgebox.problems.plain import hidden_paths, read_plain
 from judgebox.problems.problem import Problem
 
@@ -30,13 +30,13 @@ def format_of(names: Collection[str]) -> str | None:
     return "polygon" if "problem.xml" in tops else None
 
 
-def reach_of(named: Path, root: Path | None) -> Reach:
+def reach_of(named: Path, root: Path | None) -> LinkScope:
     """Return where a package's links may lead: the named folder, its repository, and `root`."""
     if root and not root.is_dir():
         raise InputError(f"--root {label_of(root)} is no folder; check the path")
     real = named.resolve()
     repository = next((x for x in (real, *real.parents) if os.path.lexists(x / ".git")), real)
-    return Reach(
+    return LinkScope(
         (real, repository, *([root.resolve()] if root else [])),
         f"{label_of(named)} and its repository; if that is meant, allow a folder with --root",
     )
@@ -70,7 +70,7 @@ def find_packages(path: Path, root: Path | None) -> list[tuple[str, Opener]]:
     return found
 
 
-def _in_folder(path: Path, reach: Reach, depth: int) -> Iterator[tuple[str, Opener]]:
+def _in_folder(path: Path, reach: LinkScope, depth: int) -> Iterator[tuple[str, Opener]]:
     names = _listing(path)
     if kind := format_of(names):
         yield printable(Path(os.path.abspath(path)).name), partial(_read_folder, path, kind, reach)
@@ -118,11 +118,11 @@ def _name_of(tree: Tree) -> str:
     return os.path.basename(os.path.abspath(tree.label)).removesuffix(".zip").removesuffix(".kpp")
 
 
-def _read_folder(path: Path, kind: str, reach: Reach) -> Problem:
+def _read_folder(path: Path, kind: str, reach: LinkScope) -> Problem:
     return _read(_open_package(path, kind, reach), kind, False)
 
 
-def _open_package(path: Path, kind: str, reach: Reach) -> Tree:
+def _open_package(path: Path, kind: str, reach: LinkScope) -> Tree:
     from judgebox.problems import polygon
     from judgebox.problems.icpc import package
 

@@ -32,7 +32,7 @@ def pack(path: Path, root: Path | None = None) -> bytes:
                     member.write(chunk)
                     if buffer.tell() > MAX_ARCHIVE:
                         raise InputError(
-                            f"{tree.label} packs to over the most of {format_size(MAX_ARCHIVE)}; "
+                            f"{tree.label} packs to more than {format_size(MAX_ARCHIVE)}; "
                             "leave out some tests"
                         )
     return buffer.getvalue()

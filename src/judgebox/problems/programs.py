@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from judgebox.errors import InputError
-from judgebox.files.tree import Bounds, Entry, file_entry
+from judgebox.files.tree import Entry, SizeLimits, file_entry
 from judgebox.problems.rules import Checking, Code
 from judgebox.units import MiB, format_size
 
@@ -27,7 +27,7 @@ def code_of(
 
     def read() -> dict[str, bytes]:
         if sum(entry.size for entry in entries.values()) > MAX_SIZE:
-            raise InputError(f"{label} is over the most of {format_size(MAX_SIZE)}; shrink it")
+            raise InputError(f"{label} is above the maximum of {format_size(MAX_SIZE)}; shrink it")
         return {name: prepare(entry.read()) for name, entry in entries.items()}
 
     return Code(label, read, single)
@@ -44,7 +44,7 @@ def programs_in(files: Mapping[str, Entry]) -> dict[str, dict[str, Entry]]:
 
 def own_checker(path: Path) -> Checking:
     """Return the checking by a caller's source file, and by the headers beside it."""
-    bounds = Bounds(file_size=MAX_SIZE)
+    bounds = SizeLimits(file_size=MAX_SIZE)
     entries = {path.name: file_entry(path, bounds=bounds)}
     texts = [entries[path.name].read()]
     for text in texts:

@@ -6,11 +6,12 @@ import os
 from judgebox.errors import HostError, InputError
 from judgebox.host import kernel
 from judgebox.results import Run, Status, ending_of
-from judgebox.sandbox import plan, staging, wire
+from judgebox.sandbox import plan, wire
 from judgebox.sandbox.box import Box, BoxError
+from judgebox.sandbox.filesystem import staging
+from judgebox.sandbox.filesystem.staging import Sealed
 from judgebox.sandbox.job import Job
 from judgebox.sandbox.plan import Needs
-from judgebox.sandbox.staging import Sealed
 from judgebox.sandbox.status import Reading, peak_of, status_of
 from judgebox.units import format_duration
 
@@ -39,7 +40,7 @@ def attempt(box: Box, job: Job, command: bytes, needs: Needs, stdin: Sealed) -> 
     if job.files:
         staging.stage(job.files, work, isolation.spare_user)
     start = plan.start_fields(
-        job.quota, len(needs.cores), isolation.work, isolation.temporary, tuple(job.env)
+        job.limits, len(needs.cores), isolation.work, isolation.temporary, tuple(job.env)
     )
     kills_before = kernel.oom_kills() if polled else 0
     report = _execute(box, job, start + command, stdin.fd)
@@ -48,11 +49,11 @@ def attempt(box: Box, job: Job, command: bytes, needs: Needs, stdin: Sealed) -> 
     if "not_started" in report and not reading.own_oom:
         raise _not_started(job, report["not_started"], int(report["errno"]))
     if reading.stop == "starved":
-        waited = format_duration(plan.backstop(job.quota.wall_time))
+        waited = format_duration(plan.backstop(job.limits.wall_time))
         raise HostError(f"the host was too busy to finish the run in {waited}; run fewer at once")
     if reading.oom_kills and not reading.own_oom:
         raise HostOutOfMemory
-    status, cause = status_of(reading, job.quota, polled=polled)
+    status, cause = status_of(reading, job.limits, polled=polled)
     exit_code, signal = ending_of(reading.status)
     killed = status in _FAILED_BY_ITSELF and not cause and (signal == "SIGKILL" or exit_code == 137)
     if polled and killed and kernel.oom_kills() != kills_before:
@@ -60,7 +61,7 @@ def attempt(box: Box, job: Job, command: bytes, needs: Needs, stdin: Sealed) -> 
 
     files = {}
     if job.collect:
-        from judgebox.sandbox.collect import TooMuch, collect
+        from judgebox.sandbox.filesystem.collect import TooMuch, collect
 
         try:
             files = collect(work, job.collect, needs.files.size + 2 * needs.disk)
@@ -73,13 +74,13 @@ def attempt(box: Box, job: Job, command: bytes, needs: Needs, stdin: Sealed) -> 
         signal=signal,
         cpu_time=reading.cpu / 1e9,
         wall_time=reading.wall / 1e9,
-        peak_memory=peak_of(reading, job.quota.memory),
+        peak_memory=peak_of(reading, job.limits.memory),
         stderr_truncated=bool(reading.stderr_overflow),
         isolation=isolation.name,
         limiter=box.limiter.name,
         files=files,
-        _stdout=box.stdout.take(0 if job.streams else reading.stdout_size),
-        _stderr=box.stderr.take(0 if job.streams else reading.stderr_size),
+        stdout_blob=box.stdout.take(0 if job.streams else reading.stdout_size),
+        stderr_blob=box.stderr.take(0 if job.streams else reading.stderr_size),
     )
 
 

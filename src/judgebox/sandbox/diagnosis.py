@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from judgebox.errors import HostError
 from judgebox.host import kernel
 from judgebox.host.cgroups import cgroup_of
-from judgebox.limits import Quota
-from judgebox.sandbox.choice import try_pair
+from judgebox.limits import resolve_limits
 from judgebox.sandbox.isolations import CONFINING
 from judgebox.sandbox.isolations.base import Isolation, Unconfined
 from judgebox.sandbox.isolations.landlock import Landlock
 from judgebox.sandbox.limiters import LIMITERS
 from judgebox.sandbox.plan import stack_limit
+from judgebox.sandbox.selection import try_pair
 from judgebox.units import format_size
 
 _GIVES = {
@@ -127,7 +127,7 @@ def _without_namespaces() -> list[Check]:
 
 def _stack() -> Check:
     hard = resource.getrlimit(resource.RLIMIT_STACK)[1]
-    if hard == resource.RLIM_INFINITY or hard >= stack_limit(Quota.of().memory):
+    if hard == resource.RLIM_INFINITY or hard >= stack_limit(resolve_limits().memory):
         return Check("stack", True, "a run's stack can grow as far as its memory limit")
     return Check(
         "stack",

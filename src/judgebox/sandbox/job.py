@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from judgebox.limits import Quota
+from judgebox.limits import ResolvedLimits
 from judgebox.units import MiB
 
 if TYPE_CHECKING:
@@ -86,10 +86,10 @@ class Job:
 
     command: Sequence[str]
     """A first word with no slash is looked up in the run's own PATH."""
-    quota: Quota
+    limits: ResolvedLimits
     view: View = View()
     files: Mapping[str, "bytes | Path"] = field(default_factory=dict)
-    """Put in the work folder, executable, outside the quota. A Path gives a read-only copy."""
+    """Put in the work folder, executable, outside the disk limit. A Path gives a read-only copy."""
     stdin: bytes | Iterable[bytes] = b""
     """Read once, before the run starts."""
     env: Mapping[str, str] = field(default_factory=dict)

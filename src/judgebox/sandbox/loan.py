@@ -6,9 +6,9 @@ import os
 import stat
 from collections.abc import Callable, Iterable, Iterator
 
+from judgebox.sandbox.filesystem.mount_plan import Item, is_inside
+from judgebox.sandbox.filesystem.walk import walk
 from judgebox.sandbox.identity import SPARE_IDS
-from judgebox.sandbox.scene import Item, is_inside
-from judgebox.sandbox.walk import walk
 
 _Ids = tuple[int, int]
 

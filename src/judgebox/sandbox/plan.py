@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from judgebox.errors import InputError
 from judgebox.host import memory
-from judgebox.limits import MAX_BYTES, Quota
+from judgebox.limits import MAX_BYTES, ResolvedLimits
 from judgebox.sandbox import seccomp, wire
 from judgebox.sandbox.isolations.base import Isolation, Space
 from judgebox.sandbox.job import Job, Warm
@@ -40,10 +40,10 @@ class Needs(NamedTuple):
     address_space: int | None = None
 
     @classmethod
-    def of(cls, quota: Quota, pinned_to: tuple[int, ...], files: Space) -> "Needs":
+    def of(cls, limits: ResolvedLimits, pinned_to: tuple[int, ...], files: Space) -> "Needs":
         """A run that is not pinned gets its caller's cores, whichever thread made its box."""
         cores = pinned_to or tuple(os.sched_getaffinity(0))
-        return cls(quota.memory, quota.disk, quota.processes, cores, bool(pinned_to), files)
+        return cls(limits.memory, limits.disk, limits.processes, cores, bool(pinned_to), files)
 
 
 def backstop(wall_time: float) -> float:
@@ -114,7 +114,7 @@ def command_fields(job: Job) -> bytes:
         raise InputError("the command, its folder or its environment holds a NUL or broken text")
     if len(encoded) > MAX_COMMAND:
         raise InputError(
-            f"the command and its environment take {format_size(len(encoded))}, over the most of "
+            f"the command and its environment take {format_size(len(encoded))}, above the limit of "
             f"{format_size(MAX_COMMAND)}; pass long data as a file or on stdin"
         )
     return encoded
@@ -122,18 +122,18 @@ def command_fields(job: Job) -> bytes:
 
 @lru_cache(maxsize=256)
 def start_fields(
-    quota: Quota, cores: int, work: str, temporary: str, overridden: tuple[str, ...]
+    limits: ResolvedLimits, cores: int, work: str, temporary: str, overridden: tuple[str, ...]
 ) -> bytes:
     """Return the rest of the start message."""
     env = _environment(work, temporary)
     return wire.encode(
         [
             *(("fd", name) for name in ("stdin", "stdout", "stderr")),
-            ("cpu", round(quota.cpu_time * 1e9)),
-            ("wall", round(quota.wall_time * 1e9)),
-            ("backstop", round(backstop(quota.wall_time) * 1e9)),
+            ("cpu", round(limits.cpu_time * 1e9)),
+            ("wall", round(limits.wall_time * 1e9)),
+            ("backstop", round(backstop(limits.wall_time) * 1e9)),
             ("cores", cores),
-            ("output", quota.output),
+            ("output", limits.output),
             *(("env", f"{name}={value}") for name, value in env.items() if name not in overridden),
         ]
     )

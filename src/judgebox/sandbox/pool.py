@@ -4,11 +4,11 @@ import os
 import threading
 
 from judgebox.sandbox.box import Box
+from judgebox.sandbox.filesystem.mount_plan import MountPlan
 from judgebox.sandbox.isolations.base import Isolation
 from judgebox.sandbox.job import Warm
 from judgebox.sandbox.limiters import Limiter
 from judgebox.sandbox.plan import Needs
-from judgebox.sandbox.scene import Scene
 
 MAX_IDLE = max(16, 2 * (os.cpu_count() or 1))
 _RUNS_WORTH_A_SPARE = 16
@@ -27,7 +27,7 @@ class Pool:
         """That of the last box that was to be warm."""
 
     def take(
-        self, scene: Scene, needs: Needs, warm: Warm | None = None, *, new: bool = False
+        self, scene: MountPlan, needs: Needs, warm: Warm | None = None, *, new: bool = False
     ) -> Box:
         """Return a box, which goes back by `give_back` or `discard`."""
         with self._lock:
@@ -41,7 +41,7 @@ class Pool:
             self._all.add(box)
         return box
 
-    def _choose(self, scene: Scene, needs: Needs, warm: Warm | None) -> Box | None:
+    def _choose(self, scene: MountPlan, needs: Needs, warm: Warm | None) -> Box | None:
         fitting = [x for x in self._idle if (x.isolation.warm, x.isolation.scene) == (warm, scene)]
         box = next((box for box in fitting if box.needs == needs), fitting[0] if fitting else None)
         # Back to back, a second box lets one be prepared while the other runs.

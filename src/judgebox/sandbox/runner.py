@@ -10,17 +10,18 @@ from dataclasses import replace
 
 from judgebox.errors import HostError
 from judgebox.results import Run
-from judgebox.sandbox import plan, staging
+from judgebox.sandbox import plan
 from judgebox.sandbox.admission import Admission
 from judgebox.sandbox.attempt import HostOutOfMemory, attempt
 from judgebox.sandbox.box import Box, BoxError
 from judgebox.sandbox.cancel import Cancellation
-from judgebox.sandbox.choice import check_names, open_pool
 from judgebox.sandbox.executable import LIBRARY
+from judgebox.sandbox.filesystem import staging
+from judgebox.sandbox.filesystem.mount_plan import scene_of
 from judgebox.sandbox.job import Image, Job
 from judgebox.sandbox.plan import Needs
 from judgebox.sandbox.pool import Pool
-from judgebox.sandbox.scene import scene_of
+from judgebox.sandbox.selection import check_names, open_pool
 
 TRIES = 3
 
@@ -84,22 +85,22 @@ class Runner:
         """Return the job's run. Raises `InputError`, `HostError` or `Cancelled`."""
         if self.image:
             job = replace(job, env={**self.image.env, **job.env})
-        quota, command = job.quota, plan.command_fields(job)
+        limits, command = job.limits, plan.command_fields(job)
         files = staging.space_for(job.files)
         if job.warm and (job.link or job.streams or self._never_warm()):
             job = replace(job, warm=None)
         elif job.warm:  # so that the run which a box has prepared suits most samples
             files = staging.rounded_up(files)
         if job.collect:
-            from judgebox.sandbox.collect import check_globs
+            from judgebox.sandbox.filesystem.collect import check_globs
 
             check_globs(job.collect)
-        admission, size = _admission, 0 if job.link else quota.memory + files.size
-        cores = admission.enter(size, quota.cores, cancel, at_once=bool(job.link))
+        admission, size = _admission, 0 if job.link else limits.memory + files.size
+        cores = admission.enter(size, limits.cores, cancel, at_once=bool(job.link))
         try:
-            needs = Needs.of(quota, cores, files)
+            needs = Needs.of(limits, cores, files)
             if self._cap_address_space and job.address_grace is not None and self.limiter == "poll":
-                needs = needs._replace(address_space=quota.memory + job.address_grace)
+                needs = needs._replace(address_space=limits.memory + job.address_grace)
             stdin = staging.seal_stdin(job.stdin)
             try:
                 return self._persist(job, command, needs, stdin, cancel)
@@ -173,7 +174,7 @@ class Runner:
 def room_for(*jobs: Job, cancel: Cancellation | None) -> Iterator[None]:
     """Admit linked jobs as one, since neither could end while the other waits for its turn."""
     admission = _admission
-    size = sum(job.quota.memory + staging.space_for(job.files).size for job in jobs)
+    size = sum(job.limits.memory + staging.space_for(job.files).size for job in jobs)
     admission.enter(size, None, cancel)
     try:
         yield

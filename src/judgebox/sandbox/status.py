@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from judgebox.limits import Quota
+from judgebox.limits import ResolvedLimits
 from judgebox.results import Status
 
 _PAGE_SLACK = 64 * 1024  # The kernel rounds a cap down to whole pages.
@@ -87,15 +87,17 @@ def _held(reading: Reading) -> int:
     return max(reading.sampled_peak, resident)
 
 
-def status_of(reading: Reading, quota: Quota, *, polled: bool) -> tuple[Status, str | None]:
+def status_of(
+    reading: Reading, limits: ResolvedLimits, *, polled: bool
+) -> tuple[Status, str | None]:
     """Return the status and its cause. A limit counts even if the run ended before it was seen."""
     if reading.stop:
         return _STOPS[reading.stop]
     if reading.own_oom:
         return _STOPS["oom"]
-    if polled and peak_of(reading, quota.memory) > quota.memory:
+    if polled and peak_of(reading, limits.memory) > limits.memory:
         return _STOPS["memory"]
-    if reading.cpu > quota.cpu_time * 1e9:
+    if reading.cpu > limits.cpu_time * 1e9:
         return _STOPS["cpu"]
     if reading.stdout_overflow:
         return _STOPS["output"]
@@ -103,7 +105,7 @@ def status_of(reading: Reading, quota: Quota, *, polled: bool) -> tuple[Status, 
         return _STOPS["disk"]
     if reading.status == 0:
         return Status.OK, None
-    at_cap = reading.charged_peak > quota.memory - _PAGE_SLACK
-    if at_cap and _held(reading) >= _NEARLY * quota.memory:
+    at_cap = reading.charged_peak > limits.memory - _PAGE_SLACK
+    if at_cap and _held(reading) >= _NEARLY * limits.memory:
         return Status.MEMORY_LIMIT, "peak_at_cap"
     return Status.SIGNAL if os.WIFSIGNALED(reading.status) else Status.NONZERO_EXIT, None

@@ -12,7 +12,7 @@ from judgebox.languages import catalog
 from judgebox.languages.layout import MAX_SOURCE_SIZE
 from judgebox.problems.comparison import check_tolerance
 from judgebox.sandbox.cancel import Cancellation
-from judgebox.sandbox.staging import space_for
+from judgebox.sandbox.filesystem.staging import space_for
 from judgebox.service.order import Order
 from judgebox.service.queue import Queue, Threads
 from judgebox.service.settings import Settings
@@ -174,7 +174,7 @@ def check(order: Order) -> None:
     """Raise `InputError` now for what would stop an order from being judged."""
     check_tolerance(order.tolerance)
     if len(order.source) > MAX_SOURCE_SIZE:
-        raise InputError(f"the source is over the most of {format_size(MAX_SOURCE_SIZE)}")
+        raise InputError(f"the source is above the maximum of {format_size(MAX_SOURCE_SIZE)}")
     space_for(files := order.include | order.data)
     if name := next((name for name in files if not name.isprintable()), None):
         raise InputError(f"the name {name[:80]!r} is not printable; change it")

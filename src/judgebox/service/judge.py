@@ -9,14 +9,14 @@ import msgspec
 from judgebox.errors import HostError, InputError
 from judgebox.judging.court import Court
 from judgebox.judging.hearing import Inquiry, Observer
-from judgebox.judging.options import Options, quota_for
-from judgebox.judging.steps import quota_of
+from judgebox.judging.options import Options, limits_for
+from judgebox.judging.steps import build_limits
 from judgebox.judging.toolchains import toolchain_for
 from judgebox.languages import catalog
 from judgebox.languages.definition import Build
 from judgebox.languages.overrides import Overrides
 from judgebox.languages.submission import Submission
-from judgebox.limits import Quota
+from judgebox.limits import ResolvedLimits, capped, public_limits, resolve_limits
 from judgebox.problems.cases import read_cases
 from judgebox.problems.comparison import Comparison
 from judgebox.problems.problem import Problem
@@ -25,7 +25,7 @@ from judgebox.results import CaseResult, Judgement
 from judgebox.sandbox.cancel import Cancellation
 from judgebox.sandbox.runner import Runner
 from judgebox.service.keeper import Keeper
-from judgebox.service.order import Json, Order, Outcome, capped, failure
+from judgebox.service.order import Json, Order, Outcome, failure
 
 _IF_THERE = '[ ! -e "$0" ] || exec "$BASH" "$0"'
 """The self-test, which shows that a failure is not the toolchain's, has no script."""
@@ -78,10 +78,8 @@ class Judge:
             _tamed(self._stored(order.archive), order.most) if order.archive else _inline(order)
         )
         asked = Options(limits=order.limits)
-        quota = quota_for(submission.language, problem, asked)
-        limits = capped(
-            replace(quota, cores=quota.cores or order.most.cores).as_limits(), order.most
-        )
+        wanted = public_limits(limits_for(submission.language, problem, asked))
+        limits = public_limits(resolve_limits(wanted, maximum=order.most))
         options = Options(
             limits=limits, tolerance=order.tolerance, warm=order.warm, preload=order.preload
         )
@@ -110,7 +108,7 @@ def submission_in(order: Order) -> Submission:
     language = catalog.named(order.language)
     if order.build_script:
         build = Build(("{bash}", "-c", _IF_THERE, order.build_script), artifacts=("**/*",))
-        limits = capped(quota_of(build).as_limits(), order.most)
+        limits = capped(build_limits(build), order.most)
         sizes = {"memory": f"{limits.memory}B", "disk": f"{limits.disk}B"}
         build = msgspec.structs.replace(build, cpu_time=limits.cpu_time, **sizes)
         language = msgspec.structs.replace(language, compile=build)
@@ -146,9 +144,9 @@ def _inline(order: Order) -> Problem:
     return Problem(tests)
 
 
-def _tamed(problem: Problem, most: Quota) -> Problem:
+def _tamed(problem: Problem, most: ResolvedLimits) -> Problem:
     """A package may raise its checker's and the compiler's limits only to the operator's."""
-    usual = Quota.of(Checking().limits)
+    usual = resolve_limits(Checking().limits)
     ceiling = replace(
         most, cpu_time=max(most.cpu_time, usual.cpu_time), memory=max(most.memory, usual.memory)
     )

@@ -22,16 +22,19 @@ class Keeper:
     def trim(self, run: Run) -> Run:
         """Return a run with no more output than there is room for."""
         flooded = run.status == Status.OUTPUT_LIMIT
-        stdout = _start(run._stdout, min(self._room, _OF_A_FLOOD) if flooded else self._room)
-        stderr = _start(run._stderr, min(self._room - stdout.size, MAX_STDERR))
+        stdout = _start(run.stdout_blob, min(self._room, _OF_A_FLOOD) if flooded else self._room)
+        stderr = _start(run.stderr_blob, min(self._room - stdout.size, MAX_STDERR))
         self._room -= 0 if self._repeats else stdout.size + stderr.size
-        self._cut.append(flooded or stdout is not run._stdout)
-        cut = run.stderr_truncated or stderr is not run._stderr
-        return replace(run, _stdout=stdout, _stderr=stderr, stderr_truncated=cut)
+        self._cut.append(flooded or stdout is not run.stdout_blob)
+        cut = run.stderr_truncated or stderr is not run.stderr_blob
+        return replace(run, stdout_blob=stdout, stderr_blob=stderr, stderr_truncated=cut)
 
     def outcome(self, judgement: Judgement) -> Outcome:
         """Return a judgement's outcome. A test that `trim` has not seen has at most a glimpse."""
-        outcome, cuts = Outcome(judgement.to_dict(), compiler=judgement._compiler), iter(self._cut)
+        outcome, cuts = (
+            Outcome(judgement.to_dict(), compiler=judgement.compile_status),
+            iter(self._cut),
+        )
         for test in judgement.tests:
             cut = next(cuts, True) if test.status else False
             if self._repeats and test is not judgement.tests[-1]:

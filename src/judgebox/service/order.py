@@ -3,13 +3,12 @@
 Both are stored as JSON: a new field needs a default, and none may be renamed.
 """
 
-from dataclasses import asdict
 from typing import Any, Literal
 
 import msgspec
 
-from judgebox.languages.submission import Building
-from judgebox.limits import Limits, Quota
+from judgebox.languages.submission import BuildOptions
+from judgebox.limits import Limits, ResolvedLimits
 from judgebox.problems.problem import Case
 from judgebox.results import Judgement, Verdict
 
@@ -37,7 +36,7 @@ class Order(msgspec.Struct, kw_only=True, omit_defaults=True):
     language: str
     source: bytes
     limits: Limits
-    most: Quota
+    most: ResolvedLimits
     """The operator's limits."""
     tests: list[InlineTest] = []
     runs: int = 1
@@ -46,7 +45,7 @@ class Order(msgspec.Struct, kw_only=True, omit_defaults=True):
     include: dict[str, bytes] = {}
     data: dict[str, bytes] = {}
     entry: str | None = None
-    building: Building = Building()
+    building: BuildOptions = BuildOptions()
     build_script: str | None = None
     """A Bash script among `data`, to run in place of the compiler."""
     all: bool = False
@@ -92,17 +91,3 @@ def failure(language: str, message: str) -> Outcome:
         limits=Limits(),
     )
     return Outcome(judgement.to_dict())
-
-
-def excess(limits: Limits, most: Quota) -> dict[str, Any]:
-    """Return the operator's figure for each limit that is stated above it."""
-    pairs = ((name, getattr(limits, name), getattr(most, name)) for name in Limits.__slots__)
-    return {
-        name: ceiling for name, asked, ceiling in pairs if asked and ceiling and asked > ceiling
-    }
-
-
-def capped(limits: Limits, most: Quota) -> Limits:
-    """Return the limits, with none above the operator's."""
-    over = excess(limits, most)
-    return Limits(**asdict(limits) | over) if over else limits

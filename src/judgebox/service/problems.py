@@ -13,8 +13,8 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from judgebox.errors import HostError, InputError
 from judgebox.files.entry import is_junk, label_of, reading
-from judgebox.files.tree import Bounds, is_tree, open_tree
-from judgebox.limits import Quota
+from judgebox.files.tree import SizeLimits, is_tree, open_tree
+from judgebox.limits import ResolvedLimits
 from judgebox.problems import Problem, load_problem
 from judgebox.problems.packages import format_of
 from judgebox.problems.packing import pack
@@ -25,7 +25,7 @@ from judgebox.units import GiB, MiB
 
 MAX_NAME = 100
 
-_UNPACKED = Bounds(file_size=512 * MiB, total_size=8 * GiB)
+_UNPACKED = SizeLimits(file_size=512 * MiB, total_size=8 * GiB)
 
 
 class Problems:
@@ -34,7 +34,7 @@ class Problems:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def put(self, name: str, archive: bytes, most: Quota) -> Json:
+    def put(self, name: str, archive: bytes, most: ResolvedLimits) -> Json:
         """Store a zip under a name, and return its summary. Raises `InputError` for a bad one."""
         if not _is_name(name):
             raise InputError(
@@ -53,7 +53,7 @@ class Problems:
             connection.execute(new.on_conflict_do_update(index_elements=["name"], set_=named))
         return summary
 
-    def put_folder(self, folder: Path, most: Quota) -> None:
+    def put_folder(self, folder: Path, most: ResolvedLimits) -> None:
         """Store a package, or each folder and zip in `folder`, under its own name."""
         with reading(label_of(folder)):
             names = sorted(os.listdir(folder))
@@ -103,7 +103,7 @@ def _is_name(name: str) -> bool:
     return 0 < len(name) <= MAX_NAME and name.isprintable() and "/" not in name
 
 
-def _examine(archive: bytes, most: Quota) -> Json:
+def _examine(archive: bytes, most: ResolvedLimits) -> Json:
     """Read all of it, so that no fault of the zip's waits for a submission."""
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "problem.zip")).write_bytes(archive)
@@ -115,7 +115,7 @@ def _examine(archive: bytes, most: Quota) -> Json:
             raise InputError(str(error).replace(f"{folder}/", "")) from None
 
 
-def _summary(problem: Problem, most: Quota) -> Json:
+def _summary(problem: Problem, most: ResolvedLimits) -> Json:
     for limits in (problem.limits, *problem.language_limits.values()):
         require_within(limits, most, "the problem's")
     return {

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 
 from judgebox.errors import InputError
-from judgebox.limits import Limits, Quota
-from judgebox.service.order import excess
+from judgebox.limits import Limits, ResolvedLimits, exceeded
 from judgebox.units import format_duration, format_size
 
 
@@ -16,7 +15,7 @@ class Settings:
     port: int
     token: str | None
     admin_token: str | None
-    most: Quota
+    most: ResolvedLimits
     max_body: int
     max_batch: int
     max_queue: int
@@ -27,9 +26,9 @@ class Settings:
     preload: tuple[str, ...]
 
 
-def require_within(limits: Limits, most: Quota, whose: str) -> None:
+def require_within(limits: Limits, most: ResolvedLimits, whose: str) -> None:
     """Raise `InputError` for a limit that is above the operator's."""
-    for name, ceiling in excess(limits, most).items():
+    for name, ceiling in exceeded(limits, most).items():
         raise InputError(
             f"{whose} {name} of {shown(name, getattr(limits, name))} is over this server's most of "
             f"{shown(name, ceiling)}; lower it, or have --max-{name.replace('_', '-')} raised"

@@ -92,7 +92,7 @@ def _unmet(demand: Demand, judgement: Judgement, problem: Problem) -> Iterator[s
         yield f"it is {barred.verdict} on {barred.name}, and may only be {allowed}"
     if demand.required != OUTCOMES and not any(is_among(x.verdict, demand.required) for x in tests):
         yield f"it is never {' or '.join(sorted(demand.required))}{within}"
-    if demand.message and not any(demand.message in test._feedback for test in tests):
+    if demand.message and not any(demand.message in test.feedback for test in tests):
         yield f"the validator never says {demand.message!r}{within}"
     if demand.score:
         named = (

@@ -13,7 +13,7 @@ from judgebox.judging.options import Options
 from judgebox.judging.programs import submission_from
 from judgebox.languages import catalog
 from judgebox.languages.overrides import Overrides
-from judgebox.limits import Limits, Quota
+from judgebox.limits import Limits, resolve_limits
 from judgebox.problems.expectation import Expectation, JurySubmission, with_tags
 from judgebox.problems.packages import Opener
 from judgebox.results import CaseResult, Verdict
@@ -168,7 +168,7 @@ class _Package:
             result.time_limit = timing.derive(max(times), self._court.problem.timing)
             result.derived = True
         else:
-            result.time_limit = Quota.of().cpu_time
+            result.time_limit = resolve_limits().cpu_time
             result.errors.append(
                 f"{result.name} states no time limit, and no accepted submission ran to give one; "
                 "state it with -t"

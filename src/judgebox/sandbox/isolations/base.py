@@ -5,9 +5,9 @@ from abc import ABC, abstractmethod
 from typing import ClassVar, NamedTuple
 
 from judgebox.errors import HostError
+from judgebox.sandbox.filesystem.mount_plan import MountPlan
 from judgebox.sandbox.identity import Identity, is_open_to_all
 from judgebox.sandbox.job import Warm
-from judgebox.sandbox.scene import Scene
 from judgebox.sandbox.seccomp import Guard
 from judgebox.sandbox.wire import Field
 
@@ -41,7 +41,7 @@ class Isolation(ABC):
     fellow_processes: int | None = None
     """How many of ours RLIMIT_NPROC counts with a run's. None if it counts strangers too."""
 
-    def __init__(self, scene: Scene, warm: Warm | None = None) -> None:
+    def __init__(self, scene: MountPlan, warm: Warm | None = None) -> None:
         self.scene, self.warm = scene, warm
         self.host_folders = [item.path for item in scene.writable]
         """Where a run can write to the host's own file systems."""

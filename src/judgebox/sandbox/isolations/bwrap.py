@@ -11,10 +11,16 @@ from judgebox.errors import HostError
 from judgebox.host import kernel
 from judgebox.host.programs import system_program
 from judgebox.sandbox.executable import supervisor_path
+from judgebox.sandbox.filesystem.mount_plan import DEVICES
+from judgebox.sandbox.filesystem.root import (
+    HOSTNAME,
+    STANDARD_LINKS,
+    WORK,
+    check_work_is_free,
+    settings,
+)
 from judgebox.sandbox.identity import INNER_ID
 from judgebox.sandbox.isolations.base import Isolation, Space
-from judgebox.sandbox.root import HOSTNAME, STANDARD_LINKS, WORK, check_work_is_free, settings
-from judgebox.sandbox.scene import DEVICES
 from judgebox.sandbox.seccomp import Guard
 from judgebox.sandbox.wire import Field
 

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 
 from judgebox.errors import HostError, InputError
 from judgebox.host import kernel
+from judgebox.sandbox.filesystem.mount_plan import DEVICES, Item, enclosing, is_inside
 from judgebox.sandbox.identity import can_switch_user, is_passable
 from judgebox.sandbox.isolations.base import HostFolder, Space
-from judgebox.sandbox.scene import DEVICES, Item, enclosing, is_inside
 from judgebox.sandbox.seccomp import Guard
 from judgebox.sandbox.wire import Field
 

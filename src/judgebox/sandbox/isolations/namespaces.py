@@ -4,9 +4,9 @@ import os
 
 from judgebox.host import kernel
 from judgebox.host.kernel import Capability
+from judgebox.sandbox.filesystem.root import HOSTNAME, WORK, Root, seen_by_supervisor
 from judgebox.sandbox.identity import INNER_ID
 from judgebox.sandbox.isolations.base import Isolation, Space
-from judgebox.sandbox.root import HOSTNAME, WORK, Root, seen_by_supervisor
 from judgebox.sandbox.seccomp import Guard
 from judgebox.sandbox.wire import Field
 

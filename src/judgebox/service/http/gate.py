@@ -98,7 +98,9 @@ class Gate:
             scope["hold"](len(piece), most)
         if max(size, declared) > most:
             cure = "" if is_zip else ", or have --max-body raised"
-            raise Refusal(413, f"the body is over the most of {format_size(most)}; shrink it{cure}")
+            raise Refusal(
+                413, f"the body is above the maximum of {format_size(most)}; shrink it{cure}"
+            )
         kind = headers.get("content-type", "").partition(";")[0].strip().lower()
         if size and not is_zip and kind != "application/json":
             raise Refusal(415, "send JSON, with the header Content-Type: application/json")

@@ -16,7 +16,7 @@ class BoundedProtocol(HttpToolsProtocol):
         self._head += len(data)
         super().data_received(data)
         if self._head > MAX_HEAD and not self.transport.is_closing():
-            self.send_400_response(f"the headers are over the most of {format_size(MAX_HEAD)}")
+            self.send_400_response(f"the headers are above the maximum of {format_size(MAX_HEAD)}")
 
     def on_body(self, body: bytes) -> None:
         self._head = 0

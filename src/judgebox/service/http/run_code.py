@@ -10,10 +10,10 @@ from pydantic import BaseModel, BeforeValidator, Field
 from judgebox.errors import InputError
 from judgebox.files.text import printable
 from judgebox.languages import catalog
-from judgebox.languages.submission import Building
-from judgebox.limits import MAX_SECONDS, Limits
+from judgebox.languages.submission import BuildOptions
+from judgebox.limits import MAX_SECONDS, Limits, exceeded
 from judgebox.results import Status, Verdict, signal_number
-from judgebox.sandbox.collect import check_globs
+from judgebox.sandbox.filesystem.collect import check_globs
 from judgebox.service.desk import Desk, check
 from judgebox.service.http.wire import (
     body_of,
@@ -25,7 +25,7 @@ from judgebox.service.http.wire import (
     taking,
     with_files,
 )
-from judgebox.service.order import InlineTest, Json, Order, Outcome, Output, excess
+from judgebox.service.order import InlineTest, Json, Order, Outcome, Output
 from judgebox.service.settings import shown
 from judgebox.service.store import Record
 from judgebox.units import MiB
@@ -78,7 +78,7 @@ def _order(desk: Desk, body: RunCode) -> Order:
         limits=Limits(cpu_time=seconds, wall_time=seconds, memory=mebibytes * MiB or None),
         most=desk.settings.most,
         tests=[InlineTest(bytes_of(body.stdin or "", "stdin", is_base64=False))],
-        building=Building(cpu_time=body.compile_timeout, checks_syntax=False),
+        building=BuildOptions(cpu_time=body.compile_timeout, checks_syntax=False),
         warm=True,
         preload=desk.settings.preload,
         collect=tuple(glob.escape(posixpath.normpath(name)) for name in body.fetch_files or ()),
@@ -117,7 +117,7 @@ def _view(order: Order, outcome: Outcome, wanted: list[str]) -> Json:
         return _reply("Failed", judgement["message"], compile_result=compiled)
     [test], [output] = judgement["tests"], outcome.outputs
     ran = _result(test["status"], test["wall_time"], _return_code(test), output)
-    lowered = excess(order.limits, order.most).items()
+    lowered = exceeded(order.limits, order.most).items()
     notes = [test["message"]] * (
         test["status"] not in (Status.OK, Status.NONZERO_EXIT, Status.SIGNAL)
     )

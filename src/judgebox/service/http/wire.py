@@ -89,7 +89,7 @@ def bytes_of(text: str, name: str, *, is_base64: bool) -> bytes:
 def few(given: Any) -> Any:
     """For Pydantic, which would otherwise go through millions of keys, and report on each."""
     if isinstance(given, dict) and len(given) > MAX_FILES:
-        raise ValueError(f"it has over the most of {MAX_FILES:,} keys")
+        raise ValueError(f"it has above the maximum of {MAX_FILES:,} keys")
     return given
 
 

@@ -13,11 +13,11 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from judgebox.errors import InputError
 from judgebox.files.archive import list_zip
-from judgebox.files.entry import Bounds
+from judgebox.files.entry import SizeLimits
 from judgebox.files.text import clean_text, printable
 from judgebox.judging.programs import languages_for_scripts
-from judgebox.languages.submission import MAX_FILES, MAX_SIZE, Building
-from judgebox.limits import Limits, Quota
+from judgebox.languages.submission import MAX_FILES, MAX_SIZE, BuildOptions
+from judgebox.limits import Limits, ResolvedLimits
 from judgebox.service import callbacks
 from judgebox.service.desk import Desk, check
 from judgebox.service.http.judge0.numbers import LANGUAGES, MULTI_FILE
@@ -29,7 +29,7 @@ MAX_RUNS = 20
 TAKE_OPTIONS = ("c", "cpp", "csharp", "java", "kotlin", "pascal", "rust")
 TEXTS = ("source_code", "stdin", "expected_output")
 
-_ZIP = Bounds(files=MAX_FILES, file_size=MAX_SIZE, total_size=MAX_SIZE)
+_ZIP = SizeLimits(files=MAX_FILES, file_size=MAX_SIZE, total_size=MAX_SIZE)
 
 Figure = Annotated[float | None, Field(ge=0, allow_inf_nan=False)]
 Line = Annotated[str | None, Field(max_length=512, pattern=r"^[^\x00]*$")]
@@ -72,7 +72,7 @@ class Invalid(Exception):
         self.faults = faults
 
 
-def ceilings(most: Quota) -> dict[str, float]:
+def ceilings(most: ResolvedLimits) -> dict[str, float]:
     """Return the most that each of the form's limits may be."""
     return {
         "cpu_time_limit": most.cpu_time,
@@ -111,7 +111,7 @@ def order_of(desk: Desk, given: object, *, is_base64: bool) -> Order:
         most=desk.settings.most,
         tests=[InlineTest(texts["stdin"] or b"", texts["expected_output"])],
         runs=form.number_of_runs,
-        building=Building(options=options, checks_syntax=False),
+        building=BuildOptions(options=options, checks_syntax=False),
         arguments=arguments,
         merges_stderr=form.redirect_stderr_to_stdout,
         by_lines=True,
@@ -135,7 +135,7 @@ def _about(field: str) -> Iterator[None]:
         raise Invalid({field: [printable(str(error))]}) from None
 
 
-def _form(given: object, most: Quota) -> Form:
+def _form(given: object, most: ResolvedLimits) -> Form:
     try:
         form = Form.model_validate(given)
     except ValidationError as error:

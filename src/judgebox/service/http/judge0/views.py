@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
-from judgebox.limits import Limits, Quota
+from judgebox.limits import Limits, ResolvedLimits, resolve_limits
 from judgebox.results import Status, Verdict, signal_number
 from judgebox.service.http.judge0.forms import TEXTS, Form
 from judgebox.service.http.judge0.numbers import MULTI_FILE, STATUSES, title_of
-from judgebox.service.order import Json, Order, Output, capped
+from judgebox.service.order import Json, Order, Output
 from judgebox.service.store import Record
 from judgebox.service.telemetry import timestamp
 from judgebox.units import KiB
@@ -41,17 +41,17 @@ def callback_body(record: Record) -> Json:
     return view(record, USUAL, {}, is_base64=True)
 
 
-def limit_fields(limits: Limits, most: Quota) -> Json:
+def limit_fields(stated: Limits, most: ResolvedLimits) -> Json:
     """Return the limits that come of those stated."""
-    quota = Quota.of(capped(Quota.of(limits).as_limits(), most))
+    limits = resolve_limits(stated, maximum=most)
     return {
-        "cpu_time_limit": quota.cpu_time,
+        "cpu_time_limit": limits.cpu_time,
         "cpu_extra_time": 0.0,
-        "wall_time_limit": quota.wall_time,
-        "memory_limit": quota.memory // KiB,
-        "stack_limit": quota.memory // KiB,
-        "max_processes_and_or_threads": quota.processes,
-        "max_file_size": min(quota.output, quota.disk) // KiB,
+        "wall_time_limit": limits.wall_time,
+        "memory_limit": limits.memory // KiB,
+        "stack_limit": limits.memory // KiB,
+        "max_processes_and_or_threads": limits.processes,
+        "max_file_size": min(limits.output, limits.disk) // KiB,
     } | dict.fromkeys(PER_PROCESS, False)
 
 

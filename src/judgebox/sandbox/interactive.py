@@ -25,7 +25,7 @@ from judgebox.sandbox.runner import TRIES, Runner, room_for
 from judgebox.units import MiB
 
 
-class Dialogue(NamedTuple):
+class InteractiveRuns(NamedTuple):
     """How both sides ended. Neither has a `stdout`, and the output limit holds for stderr alone."""
 
     program: Run
@@ -33,14 +33,14 @@ class Dialogue(NamedTuple):
     program_ended_first: bool
 
 
-def converse(
+def run_interactive(
     runner: Runner,
     program: Job,
     interactor: Job,
     *,
     is_final: Callable[[Run], bool],
     cancel: Cancellation | None = None,
-) -> Dialogue:
+) -> InteractiveRuns:
     """Run both to their ends. Raises `InputError`, `HostError` or `Cancelled`.
 
     If `is_final` holds for the interactor's run, a program that is still running is killed, and
@@ -99,7 +99,7 @@ class _Session:
         except threading.BrokenBarrierError:
             raise Cancelled("the other side could not start") from None
 
-    def hold(self, program: Job, interactor: Job, cancel: Cancellation | None) -> Dialogue:
+    def hold(self, program: Job, interactor: Job, cancel: Cancellation | None) -> InteractiveRuns:
         if cancel:
             cancel.attach(self._abort.cancel)
             self._stack.callback(cancel.detach, self._abort.cancel)
@@ -119,7 +119,9 @@ class _Session:
             raise
         if self._faults:
             raise self._faults[0]
-        return Dialogue(self._runs[0], self._runs[1], self._links[0].ended < self._links[1].ended)
+        return InteractiveRuns(
+            self._runs[0], self._runs[1], self._links[0].ended < self._links[1].ended
+        )
 
     def _fail(self, fault: BaseException) -> None:
         self._faults.append(fault)

@@ -3,7 +3,7 @@
 import os
 
 from judgebox.errors import InputError
-from judgebox.sandbox.scene import DEVICES, Item, Scene, enclosing, is_inside
+from judgebox.sandbox.filesystem.mount_plan import DEVICES, Item, MountPlan, enclosing, is_inside
 from judgebox.sandbox.wire import Field
 
 WORK = "/sandbox"
@@ -31,7 +31,7 @@ class Root:
     appears as `user`. With `warm`, the box's own processes see the stage where runs will.
     """
 
-    def __init__(self, scene: Scene, user: int, *, mapped: bool, warm: bool) -> None:
+    def __init__(self, scene: MountPlan, user: int, *, mapped: bool, warm: bool) -> None:
         check_work_is_free(scene)
         self.box_steps: list[Field] = []
         self._late_steps: list[Field] = []
@@ -122,7 +122,7 @@ class Root:
         self.box_steps.append(("step", "mount", target, source, flags, options))
 
 
-def check_work_is_free(scene: Scene) -> None:
+def check_work_is_free(scene: MountPlan) -> None:
     """Raise `InputError` if something of the host would cover the work folder."""
     if any(item.path == WORK for item in scene.items):
         raise InputError(f"cannot share {WORK}, the work folder's own path; share what it holds")

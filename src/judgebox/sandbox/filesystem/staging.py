@@ -39,7 +39,7 @@ def seal_stdin(data: bytes | Iterable[bytes]) -> Sealed:
             size += len(chunk)
             if size > MAX_STDIN:
                 raise InputError(
-                    f"the input is over the most of {format_size(MAX_STDIN)}; "
+                    f"the input is above the maximum of {format_size(MAX_STDIN)}; "
                     "share it as a file with --dir, or pipe it to `judgebox run`"
                 )
             _write_all(fd, chunk)

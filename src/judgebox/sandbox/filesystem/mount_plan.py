@@ -41,7 +41,7 @@ class Item(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Scene:
+class MountPlan:
     """Views that come to equal scenes share boxes. Items are sorted: the enclosing one first."""
 
     items: tuple[Item, ...]
@@ -72,7 +72,7 @@ def enclosing(path: str, items: Iterable[Item]) -> Item | None:
     return around[-1] if around else None
 
 
-def scene_of(view: View, image: Image | None = None) -> Scene:
+def scene_of(view: View, image: Image | None = None) -> MountPlan:
     """Return the scene. It is worked out anew when one of its files has been replaced."""
     root = image.folder if image else ""
     base = (root,) if root else SYSTEM_FILES
@@ -89,7 +89,7 @@ def _stamp(path: str) -> tuple[int, ...]:
 
 
 @lru_cache(maxsize=256)
-def _resolve(view: View, root: str, _stamps: object) -> Scene:
+def _resolve(view: View, root: str, _stamps: object) -> MountPlan:
     if len(view.shares) > MAX_SHARES:
         raise InputError(f"a run takes at most {MAX_SHARES} shared paths; share a folder of them")
     trail = _Trail()
@@ -114,7 +114,7 @@ def _resolve(view: View, root: str, _stamps: object) -> Scene:
             items.append(found[path])
     if root:
         items += _image_items(root, "/", {item.path for item in items}, trail)
-    return Scene(
+    return MountPlan(
         items=tuple(sorted(items, key=lambda item: item.path.split("/"))),
         links=tuple(sorted(trail.links.items())),
         waypoints=tuple(sorted(trail.folders)),

@@ -7,9 +7,9 @@ import pytest
 from judgebox import Limits
 from judgebox.errors import Cancelled, InputError
 from judgebox.host import memory
-from judgebox.limits import Quota
+from judgebox.limits import resolve_limits
 from judgebox.sandbox.cancel import Cancellation
-from judgebox.sandbox.dialogue import converse
+from judgebox.sandbox.interactive import run_interactive
 from judgebox.sandbox.isolations import CONFINING
 from judgebox.sandbox.job import Job
 from tests.conftest import THIS_CALLER
@@ -17,15 +17,15 @@ from tests.sandbox.test_host_faults import busy_core  # noqa: F401
 
 
 def shell(script, files=None, **limits):
-    quota = Quota.of(Limits(**{"wall_time": 30} | limits))
-    return Job(command=["sh", "-c", script], quota=quota, files=files or {})
+    limits = resolve_limits(Limits(**{"wall_time": 30} | limits))
+    return Job(command=["sh", "-c", script], limits=limits, files=files or {})
 
 
 def talk(sandbox, program, interactor, **options):
     def is_final(run):
         return run.exit_code != 42
 
-    return converse(sandbox._runner, program, interactor, is_final=is_final, **options)
+    return run_interactive(sandbox._runner, program, interactor, is_final=is_final, **options)
 
 
 @pytest.mark.parametrize("isolation", [kind.name for kind in CONFINING])
@@ -68,7 +68,7 @@ def test_both_are_admitted_as_one(sandbox, monkeypatch):
 
 
 def test_a_fault_or_a_cancellation_ends_both(sandbox):
-    missing = Job(command=["no-such-command"], quota=Quota.of())
+    missing = Job(command=["no-such-command"], limits=resolve_limits())
     with pytest.raises(InputError, match="no-such-command"):
         talk(sandbox, shell("sleep 999", wall_time=999), missing)
     cancel = Cancellation()

@@ -3,15 +3,15 @@
 import os
 
 from judgebox.errors import HostError, InputError
-from judgebox.limits import Quota
+from judgebox.limits import resolve_limits
 from judgebox.sandbox.box import Shortage, failure
+from judgebox.sandbox.filesystem.mount_plan import scene_of
 from judgebox.sandbox.isolations import CONFINING, ISOLATIONS
 from judgebox.sandbox.isolations.base import HostFolder, Isolation, Space
 from judgebox.sandbox.job import Image, View
 from judgebox.sandbox.limiters import LIMITERS, open_limiter
 from judgebox.sandbox.plan import Needs
 from judgebox.sandbox.pool import Pool
-from judgebox.sandbox.scene import scene_of
 
 
 def check_names(isolation: str, limiter: str) -> None:
@@ -25,7 +25,7 @@ def try_pair(isolation: type[Isolation], limiter_name: str, image: Image | None 
     """Return a pool with one box that has prepared a run. Raises `HostError` with the reason."""
     if image and issubclass(isolation, HostFolder):
         raise HostError("it cannot make an image the root, so leave out --image")
-    needs = Needs.of(Quota.of(), (), Space(0, 0))
+    needs = Needs.of(resolve_limits(), (), Space(0, 0))
     try:
         # With no descriptor left, kernel files would read as absent.
         os.close(os.open("/", os.O_PATH))

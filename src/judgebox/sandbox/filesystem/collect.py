@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from judgebox.errors import InputError
-from judgebox.sandbox.walk import walk
+from judgebox.sandbox.filesystem.walk import walk
 
 
 class TooMuch(Exception):
