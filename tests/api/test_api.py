@@ -14,7 +14,8 @@ import pytest
 
 import judgebox
 from judgebox import Case, JudgeboxError, Limits, Source
-from judgebox.cli.options import JudgingOptions
+from judgebox.cli.options.judging import add_judging_options
+from judgebox.cli.parser import Parser
 from judgebox.judging.options import Options
 from tests.conftest import CGROUP_LIMITER
 
@@ -210,7 +211,8 @@ def test_a_misspelt_option_is_refused(sandbox):
 
 
 def test_every_judging_option_is_a_flag_and_is_explained():
-    assert {"limits", *JudgingOptions.__annotations__} == set(Options.__annotations__)
+    add_judging_options(parser := Parser("judgebox judge", ""))
+    assert {"limits", *parser.defaults} - set(Limits.__slots__) == set(Options.__annotations__)
     assert all(
         f" {name}  " in f" {judgebox.judge.__doc__}".replace("\n", " ")
         for name in Options.__annotations__

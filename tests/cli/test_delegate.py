@@ -22,7 +22,7 @@ def as_root(user, *command):
     return subprocess.run(line, capture_output=True, text=True)
 
 
-def test_it_says_so_once_drops_every_privilege_and_goes_on():
+def test_without_cgroups_it_warns_drops_every_privilege_and_continues():
     done = as_root("1234:99", "sh", "-c", 'echo "Env: $USER $HOME"; cat /proc/$$/status; exit 7')
     assert (done.returncode, done.stderr.count("\n")) == (7, 1)
     assert "without delegating" in done.stderr

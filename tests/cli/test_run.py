@@ -9,8 +9,6 @@ import sys
 
 import pytest
 
-from judgebox.cli import app, parameters
-from judgebox.cli.run import run
 from judgebox.languages import catalog
 from judgebox.sandbox.filesystem.collect import is_collected
 
@@ -118,45 +116,11 @@ def test_wildcards_collect_no_dot_files(cli, tmp_path):
     assert all(is_collected("a/.b/c", [glob]) for glob in ("**/.b/**", "*/.*/c", "**/**/.b/c"))
 
 
-@pytest.mark.parametrize(
-    ("line", "plain"),
-    [
-        ("true", True),
-        ("-t 1 -t 2 --memory=1GiB --cores 02 --env A=1 --env=B=2 ls -t 3 -- a", True),
-        ("--limiter cgroup1 --cwd -- --report= -- --help", True),
-        ("--cap-address-space true", True),
-        ("--cap-address-space=1 true", False),
-        ("-t1 true", False),
-        ("--cores x true", False),
-        ("--help", False),
-        ("--dir", False),
-        ("-t 1 --", False),
-    ],
-)
-def test_a_plain_line_is_read_as_typer_reads_it(monkeypatch, line, plain):
-    monkeypatch.setenv("JUDGEBOX_LIMITER", "poll")
-    monkeypatch.setenv("JUDGEBOX_ISOLATION", "")
-    arguments = parameters.parse(run, line.split())
-    assert (arguments is not None) == plain
-    if plain:
-        monkeypatch.setattr(app, "call", lambda command, given: given)
-        typers = app.build({"run": run})(["run", *line.split()], standalone_mode=False)
-        defaults = {each.name: each.default for each in parameters.flattened(run)}
-        assert typers == defaults | arguments
-
-
-def test_help_and_usage_errors_come_from_the_same_options(cli):
-    text = cli("run", "-h").stdout
-    assert all(word in text for word in ("--wall-time", "Limits", "bwrap", "landlock"))
-    done = cli("run", "--wall", "1", "true")
-    assert (done.returncode, "--wall-time" in done.stderr) == (2, True)
-
-
 def test_a_plain_run_imports_no_library(cli):
     lines = cli("run", "-t", "1", "true", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.splitlines()
     imported = {line.rpartition("|")[2].strip() for line in lines}
     assert "judgebox.sandbox.runner" in imported
-    assert not imported & {"typer", "rich", "msgspec", "platformdirs", "tomllib"}
+    assert not imported & {"rich", "msgspec", "platformdirs", "tomllib"}
 
 
 def test_every_command_of_a_toolchain_is_recognised():

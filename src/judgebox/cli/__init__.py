@@ -1,30 +1,16 @@
-"""The command line. Only the command that is called is imported, so that all start fast."""
+"""The command line. Only the command that is called is imported, so that each starts fast."""
 
 import gc
 import os
 import signal
 import sys
-from collections.abc import Callable
 from importlib import import_module
+from types import ModuleType
 from typing import NoReturn
 
-from judgebox.cli import parameters
+from judgebox.cli import commands
+from judgebox.cli.parser import Parser
 from judgebox.errors import InputError, JudgeboxError
-
-COMMANDS = (
-    "judge",
-    "verify",
-    "batch",
-    "serve",
-    "worker",
-    "run",
-    "budget",
-    "image",
-    "languages",
-    "doctor",
-    "delegate",
-)
-"""In the order of the help. Each is the function of that name in the module of that name."""
 
 
 def main() -> None:
@@ -32,44 +18,53 @@ def main() -> None:
     _open_closed_streams()
     try:
         try:
-            _dispatch(sys.argv[1:])
+            sys.exit(_dispatch("judgebox", commands, sys.argv[1:]))
         finally:
             sys.stdout.flush()
-            gc.freeze()  # Spares the interpreter a last search for garbage.
+            gc.freeze()  # Skips the interpreter's garbage collection at exit.
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
     except BrokenPipeError:
-        _drop(1, 2)
+        _redirect_to_null(1, 2)
         sys.exit(128 + signal.SIGPIPE)
-    except SystemExit as leaving:
-        # Typer and Rich turn a closed pipe into status 1, which here would blame the program.
-        context: BaseException | None = leaving.__context__
-        if isinstance(context, BrokenPipeError):
-            sys.exit(128 + signal.SIGPIPE)
-        raise
     except JudgeboxError as error:
         _fail(error, 2 if isinstance(error, InputError) else 3)
     except OSError as error:
-        _drop(1)
+        _redirect_to_null(1)
         if isinstance(error, FileNotFoundError) and _current_folder_is_gone():
             _fail("the current folder has been deleted; change to one that exists", 2)
         _fail(error, 3)
 
 
-def _dispatch(line: list[str]) -> None:
-    named = [name for name in COMMANDS if name in line[:1]]
-    commands = {name: _load(name) for name in named or COMMANDS}
-    if named and (arguments := parameters.parse(commands[line[0]], line[1:])):
-        parameters.call(commands[line[0]], arguments)
-    else:
-        from judgebox.cli.app import build
+def _dispatch(prog: str, module: ModuleType, argv: list[str]) -> int | None:
+    """Run a command, or the subcommand that `argv` names, and return its exit status."""
+    parser = Parser(prog, module.__doc__)
+    if not hasattr(module, "COMMANDS"):
+        module.add_arguments(parser)
+        status: int | None = module.main(parser.parse(argv))
+        return status
 
-        build(commands)(line, prog_name="judgebox")
+    def load(name: str) -> ModuleType:
+        return import_module(f"{module.__name__}.{name}")
+
+    parser.add_command_argument()
+    parser.add_option("--version", action="callback", callback=_version, help="Show the version.")
+    if not argv or argv[0].startswith("-"):  # Only the help needs every command.
+        parser.sections = {"Commands": {name: load(name).__doc__ for name in module.COMMANDS}}
+    if not argv:
+        parser.print_help()
+        return 2
+    name, *rest = parser.parse(argv).command
+    if name not in module.COMMANDS:
+        parser.reject_unknown("command", name, module.COMMANDS)
+    return _dispatch(f"{prog} {name}", load(name), rest)
 
 
-def _load(name: str) -> Callable[..., object]:
-    command: Callable[..., object] = getattr(import_module(f"{__name__}.{name}"), name)
-    return command
+def _version(*_: object) -> NoReturn:
+    from importlib.metadata import version
+
+    print(f"judgebox {version('judgebox')}")
+    sys.exit(0)
 
 
 def _open_closed_streams() -> None:
@@ -89,8 +84,8 @@ def _current_folder_is_gone() -> bool:
     return False
 
 
-def _drop(*fds: int) -> None:
-    """Spare the interpreter's last flush the same failure."""
+def _redirect_to_null(*fds: int) -> None:
+    """Discard further output, so that the interpreter's flush at exit does not fail too."""
     for fd in fds:
         os.dup2(os.open(os.devnull, os.O_WRONLY), fd)
 
@@ -99,5 +94,5 @@ def _fail(error: object, status: int) -> NoReturn:
     try:
         print(f"judgebox: {error}", file=sys.stderr)
     except OSError:
-        _drop(2)
+        _redirect_to_null(2)
     sys.exit(status)

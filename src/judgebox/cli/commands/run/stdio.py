@@ -1,4 +1,4 @@
-"""Passing this process's standard streams to a run. The program never holds the real ones."""
+"""Forwarding stdin, stdout and stderr through pipes, so that a run never holds the real ones."""
 
 import contextlib
 import errno
@@ -14,71 +14,71 @@ from judgebox.errors import HostError
 from judgebox.sandbox.filesystem.staging import MAX_STDIN
 from judgebox.sandbox.job import Streams
 
-_CHUNK = 256 * 1024
-_FOREGROUND_CHECK = 0.1
+_CHUNK_SIZE = 256 * 1024
+_FOREGROUND_POLL_SECONDS = 0.1
 
 
 @contextlib.contextmanager
-def passed_through() -> Iterator[tuple[Streams, Iterator[bytes]]]:
-    """Yield the streams for a job, and its stdin where that is a file, which stays seekable.
+def forward_stdio() -> Iterator[tuple[Streams, Iterator[bytes]]]:
+    """Yield a job's streams, and the contents of stdin if that is a file, so it stays seekable.
 
-    Leaving waits for the readers of the output, and raises `HostError` if some was lost.
+    On exit, wait until the output is written, and raise `HostError` if some was lost.
     """
     stdin, data = _stdin()
-    spools = [_Spool(1, "stdout")]
+    buffers = [_OutputBuffer(1, "stdout")]
     if not os.path.sameopenfile(1, 2):
-        spools.append(_Spool(2, "stderr"))
+        buffers.append(_OutputBuffer(2, "stderr"))
     try:
-        yield Streams(stdin, spools[0].inlet, spools[-1].inlet), data
+        yield Streams(stdin, buffers[0].write_fd, buffers[-1].write_fd), data
     finally:
-        for spool in spools:
-            os.close(spool.inlet)
-    for spool in spools:
-        spool.wait()
-    for spool in spools:
-        spool.check()
+        for buffer in buffers:
+            os.close(buffer.write_fd)
+    for buffer in buffers:
+        buffer.wait()
+    for buffer in buffers:
+        buffer.check()
 
 
-class _Spool:
-    """Takes output as fast as it comes, so that a slow reader never holds the program up.
+class _OutputBuffer:
+    """Buffers one output stream, so that a slow reader never blocks the program.
 
-    The output limit bounds what waits here.
+    The output limit bounds the buffer's size.
     """
 
-    def __init__(self, real: int, name: str) -> None:
-        self._real, self._name = real, name
-        self._outlet, self.inlet = os.pipe()
-        self._waiting = bytearray()
+    def __init__(self, target_fd: int, name: str) -> None:
+        self._target_fd, self._name = target_fd, name
+        self._read_fd, self.write_fd = os.pipe()
+        self._pending = bytearray()
         self._changed = threading.Condition()
         self._ended = False
         self._error: OSError | None = None
-        self._threads = _start(self._fill), _start(self._empty)
+        self._threads = _start_thread(self._fill), _start_thread(self._drain)
 
     def _fill(self) -> None:
-        while (chunk := os.read(self._outlet, _CHUNK)) and not self._error:
+        while (chunk := os.read(self._read_fd, _CHUNK_SIZE)) and not self._error:
             with self._changed:
-                self._waiting += chunk
+                self._pending += chunk
                 self._changed.notify()
-        os.close(self._outlet)  # This passes on the loss of the reader.
+        os.close(self._read_fd)  # If our reader has left, the program now gets SIGPIPE.
         with self._changed:
             self._ended = True
             self._changed.notify()
 
     def _take(self) -> bytearray:
         with self._changed:
-            self._changed.wait_for(lambda: self._waiting or self._ended)
-            data, self._waiting = self._waiting, bytearray()
+            self._changed.wait_for(lambda: self._pending or self._ended)
+            data, self._pending = self._pending, bytearray()
         return data
 
-    def _empty(self) -> None:
+    def _drain(self) -> None:
         try:
             while data := self._take():
-                _write(self._real, data)
+                _write(self._target_fd, data)
         except OSError as error:
             self._error = error
 
     def wait(self) -> None:
-        """Return once all is written. The inlet must be closed."""
+        """Return once all is written. Close `write_fd` first."""
         for thread in self._threads:
             thread.join()
 
@@ -94,14 +94,14 @@ class _Spool:
 def _stdin() -> tuple[int | None, Iterator[bytes]]:
     status = os.fstat(0)
     if stat.S_ISREG(status.st_mode) and status.st_size <= MAX_STDIN:
-        return None, iter(lambda: os.read(0, _CHUNK), b"")
+        return None, iter(lambda: os.read(0, _CHUNK_SIZE), b"")
     source, sink = os.pipe()
     os.fchmod(source, 0o644)  # for /dev/stdin under any user
-    _start(lambda: _feed(sink))
+    _start_thread(lambda: _forward_stdin(sink))
     return source, iter(())
 
 
-def _feed(sink: int) -> None:
+def _forward_stdin(sink: int) -> None:
     # A background job that reads its terminal is stopped, unless it blocks this signal.
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTTIN])
     with contextlib.suppress(OSError):
@@ -112,15 +112,15 @@ def _feed(sink: int) -> None:
 
 def _read_stdin() -> bytes:
     while True:
-        _await(0, select.POLLIN)
+        _wait_until_ready(0, select.POLLIN)
         try:
-            return os.read(0, _CHUNK)
+            return os.read(0, _CHUNK_SIZE)
         except BlockingIOError:
             pass
         except OSError as error:
             if error.errno != errno.EIO or not os.tcgetpgrp(0):
                 raise
-            time.sleep(_FOREGROUND_CHECK)  # What was typed is for the job in the foreground.
+            time.sleep(_FOREGROUND_POLL_SECONDS)  # The input is for the foreground job.
 
 
 def _write(fd: int, data: bytes | bytearray) -> None:
@@ -129,17 +129,17 @@ def _write(fd: int, data: bytes | bytearray) -> None:
         try:
             rest = rest[os.write(fd, rest) :]
         except BlockingIOError:
-            _await(fd, select.POLLOUT)
+            _wait_until_ready(fd, select.POLLOUT)
 
 
-def _await(fd: int, event: int) -> None:
+def _wait_until_ready(fd: int, event: int) -> None:
     """Wait for a stream, which its other users may have made non-blocking."""
     events = select.poll()
     events.register(fd, event)
     events.poll()
 
 
-def _start(work: Callable[[], None]) -> threading.Thread:
-    thread = threading.Thread(target=work, daemon=True)
+def _start_thread(target: Callable[[], None]) -> threading.Thread:
+    thread = threading.Thread(target=target, daemon=True)
     thread.start()
     return thread

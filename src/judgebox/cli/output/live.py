@@ -1,11 +1,10 @@
-"""The table on a terminal. Its rows scroll like any output, above one line that shows progress."""
+"""Printing a judgement on a terminal, above one line that shows progress."""
 
-from rich.console import Console
 from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
-from judgebox.cli.report import Line, PlainReport
+from judgebox.cli.output.report import PlainReport
 from judgebox.limits import ResolvedLimits
 
 
@@ -14,13 +13,9 @@ class LiveReport(PlainReport):
 
     def __init__(self) -> None:
         super().__init__()
-        self._console = Console()
         self._spinner = Spinner("dots", Text("compiling"))
-        self._live = Live(self._spinner, console=self._console, transient=True)
+        self._live = Live(self._spinner, transient=True)  # on Rich's global console, as lines are
         self._started = self._total = 0
-
-    def write(self, line: Line) -> None:
-        self._console.print(Text.assemble(*line), soft_wrap=True)
 
     def compiling(self, language: str, limits: ResolvedLimits, test_names: list[str]) -> None:
         super().compiling(language, limits, test_names)

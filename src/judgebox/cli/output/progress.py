@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 
 
 @contextlib.contextmanager
-def progress_bar(what: str) -> Iterator[Callable[[int, int | None], None]]:
-    """Yield what takes the number done and the total. Lines printed meanwhile scroll above it."""
+def progress_bar(unit: str) -> Iterator[Callable[[int, int | None], None]]:
+    """Show a bar, and yield its `update(done, total)`. Lines printed meanwhile scroll above it."""
     if not sys.stderr.isatty():
         yield lambda done, total: None
         return
@@ -19,7 +19,7 @@ def progress_bar(what: str) -> Iterator[Callable[[int, int | None], None]]:
         def render(self, task: progress.Task) -> Text:
             return Text(f"{task.speed or 0:.1f}/s")
 
-    columns = (progress.BarColumn(), progress.MofNCompleteColumn(), what, Rate())
+    columns = (progress.BarColumn(), progress.MofNCompleteColumn(), unit, Rate())
     with progress.Progress(
         *(*columns, progress.TimeRemainingColumn(), "left"),
         console=Console(stderr=True),
@@ -27,10 +27,10 @@ def progress_bar(what: str) -> Iterator[Callable[[int, int | None], None]]:
         redirect_stdout=sys.stdout.isatty(),
         refresh_per_second=4,
     ) as bar:
-        task = bar.add_task(what, total=None)
+        task = bar.add_task(unit, total=None)
 
         def update(done: int, total: int | None) -> None:
-            if bar.tasks[0].total is None:  # What was done before says nothing of the rate.
+            if bar.tasks[0].total is None:  # Leave resumed work out of the rate.
                 bar.reset(task, completed=done)
             bar.update(task, completed=done, total=total)
 

@@ -1,10 +1,12 @@
-"""`judgebox languages`."""
+"""List the languages, and the toolchains found for them."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+import json
+from optparse import Values
+from typing import TYPE_CHECKING, Any
 
-import typer
-
-from judgebox.cli.options import Json, SandboxOptions
+from judgebox.cli.options import add_json_option
+from judgebox.cli.options.sandbox import add_sandbox_options, open_runner, read_toolchains
+from judgebox.cli.parser import Parser
 from judgebox.errors import HostError
 from judgebox.languages import catalog
 
@@ -13,27 +15,23 @@ if TYPE_CHECKING:
     from judgebox.sandbox.runner import Runner
 
 
-def languages(
-    sandbox: SandboxOptions,
-    test: Annotated[
-        bool, typer.Option("--test", help="Judge a small program in each available language.")
-    ] = False,
-    json: Json = False,
-) -> None:
-    """List the languages, and the toolchains found for them."""
-    toolchains = sandbox.toolchains()
-    with sandbox.runner() as runner:
-        rows = [_describe(runner, each, toolchains) for each in catalog.languages().values()]
-        if test:
-            _add_self_tests(runner, rows, toolchains)
-    if json:
-        from json import dumps
+def add_arguments(parser: Parser) -> None:
+    parser.add_option("--test", action="store_true", help="Judge a small program in each language.")
+    add_json_option(parser)
+    add_sandbox_options(parser)
 
-        print(dumps(rows, indent=2))
+
+def main(args: Values) -> int:
+    toolchains = read_toolchains(args)
+    with open_runner(args) as runner:
+        rows = [_describe(runner, each, toolchains) for each in catalog.languages().values()]
+        if args.test:
+            _add_self_tests(runner, rows, toolchains)
+    if args.json:
+        print(json.dumps(rows, indent=2))
     else:
         _print_table(rows)
-    if any(row.get("self_test") is False for row in rows):
-        raise typer.Exit(3)
+    return 3 if any(row.get("self_test") is False for row in rows) else 0
 
 
 def _describe(runner: "Runner", language: "Language", toolchains: dict[str, str]) -> dict[str, Any]:

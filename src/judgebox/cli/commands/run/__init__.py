@@ -1,76 +1,73 @@
-"""`judgebox run`."""
+"""Run a command under limits. Files that it names are visible to it, read-only."""
 
 import os
 import sys
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated
+from optparse import Values
+from typing import TYPE_CHECKING
 
-from judgebox.cli.options import LimitOptions, SandboxOptions
-from judgebox.cli.parameters import Option, Rest
+from judgebox.cli.options.limits import add_limit_options, read_limits
+from judgebox.cli.options.sandbox import add_sandbox_options, open_runner, read_toolchains
+from judgebox.cli.parser import Parser
 from judgebox.errors import InputError
+from judgebox.units import format_duration, format_size
 
 if TYPE_CHECKING:
     from judgebox.results import Run
     from judgebox.sandbox.job import Job
 
 
-def run(
-    command: Annotated[list[str], Rest("COMMAND...")],
-    limits: LimitOptions,
-    sandbox: SandboxOptions,
-    dirs: Annotated[
-        list[str] | None,
-        Option("--dir", metavar="PATH[:rw]", help="Show a folder, read-only unless :rw."),
-    ] = None,
-    cwd: Annotated[
-        str | None, Option("--cwd", metavar="PATH", help="Start here. Default: the work folder.")
-    ] = None,
-    env: Annotated[
-        list[str] | None, Option("--env", metavar="NAME=VALUE", help="Set a variable.")
-    ] = None,
-    collect: Annotated[
-        list[str] | None,
-        Option("--collect", metavar="GLOB", help="Copy files from the work folder to this one."),
-    ] = None,
-    report: Annotated[
-        str | None, Option("--report", metavar="FILE.json", help="Write the result here.")
-    ] = None,
-) -> None:
-    """Run a command under limits. Files that it names are visible to it, read-only."""
+def add_arguments(parser: Parser) -> None:
+    parser.add_command_argument()
+    add = parser.add_option
+    add("--dir", action="append", metavar="PATH[:rw]", help="Share a folder, read-only unless :rw.")
+    add("--cwd", metavar="PATH", help="Start in this folder. Default: the work folder.")
+    add("--env", action="append", metavar="NAME=VALUE", help="Set an environment variable.")
+    add("--collect", action="append", metavar="GLOB", help="Copy files here from the work folder.")
+    add("--report", metavar="FILE.json", help="Write the result here.")
+    add_limit_options(parser)
+    add_sandbox_options(parser)
+
+
+def main(args: Values) -> int:
     from judgebox.api.command import make_job
-    from judgebox.cli.pumps import passed_through
+    from judgebox.cli.commands.run.stdio import forward_stdio
 
     job = make_job(
-        command,
-        limits=limits.limits(),
-        dirs=dirs or (),
-        env=dict(map(_variable, env or ())),
-        collect=collect or (),
-        toolchains=None if sandbox.image else sandbox.toolchains(),
+        args.command,
+        limits=read_limits(args),
+        dirs=args.dir or (),
+        env=dict(map(_parse_variable, args.env or ())),
+        collect=args.collect or (),
+        toolchains=None if args.image else read_toolchains(args),
     )
-    job = replace(job, cwd=_start_folder(cwd, job))
+    job = replace(job, cwd=_start_folder(args.cwd, job))
     if any(map(os.path.isfile, job.command)):
-        from judgebox.cli.named import with_named_files
+        from judgebox.cli.commands.run.file_arguments import share_file_arguments
 
-        job = with_named_files(job)
-    if report is not None:
-        _check_report(report)
-    if collect:
+        job = share_file_arguments(job)
+    if args.report is not None:
+        from judgebox.cli.output.files import check_writable
+
+        check_writable(os.path.abspath(args.report), "the report")
+    if args.collect:
         os.getcwd()  # A deleted folder fails here, and not after the run.
-    with passed_through() as (streams, stdin), sandbox.runner() as runner:
+    with forward_stdio() as (streams, stdin), open_runner(args) as runner:
         result = runner.run(replace(job, streams=streams, stdin=stdin))
-    if report:
+    if args.report:
         import json
 
-        _save(report, json.dumps(result.to_dict(), indent=2).encode() + b"\n")
+        from judgebox.cli.output.files import write_file
+
+        write_file(args.report, json.dumps(result.to_dict(), indent=2) + "\n", "the report")
     for name, data in result.files.items():
         if data != job.files.get(name):
             _save_collected(name, data)
     print(f"judgebox: {_summary(result)}", file=sys.stderr)
-    sys.exit(0 if result.status == "ok" else 1)
+    return 0 if result.status == "ok" else 1
 
 
-def _variable(text: str) -> tuple[str, str]:
+def _parse_variable(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not (name and equals):
         raise InputError(f"--env {text!r} is not NAME=VALUE; to pass yours on, write NAME=$NAME")
@@ -78,7 +75,7 @@ def _variable(text: str) -> tuple[str, str]:
 
 
 def _start_folder(cwd: str | None, job: "Job") -> str | None:
-    """A relative path is the caller's own folder if that is shared, else in the work folder."""
+    """Resolve `--cwd`: a folder of the host if that is shared, else one in the work folder."""
     if cwd is None:
         return None
     from judgebox.sandbox.filesystem.mount_plan import is_inside
@@ -89,23 +86,8 @@ def _start_folder(cwd: str | None, job: "Job") -> str | None:
     return None if os.path.normpath(cwd) == "." else cwd
 
 
-def _check_report(path: str) -> None:
-    path = os.path.abspath(path)
-    written = path if os.path.exists(path) else os.path.dirname(path)
-    if os.path.isdir(path) or not os.access(written, os.W_OK):
-        raise InputError(f"cannot write the report {path!r}; name a file in a writable folder")
-
-
-def _save(path: str, data: bytes) -> None:
-    try:
-        with open(path, "wb") as file:
-            file.write(data)
-    except OSError as error:
-        raise InputError(f"cannot write {path!r}: {error.strerror}") from None
-
-
 def _save_collected(name: str, data: bytes) -> None:
-    """Write below the current folder through no link: the program chose the name."""
+    """Save a file below the current folder. The program chose its name, so follow no link."""
     *folders, leaf = name.split("/")
     flags = os.O_NOFOLLOW | os.O_NONBLOCK
     folder = os.open(".", os.O_PATH)
@@ -129,8 +111,6 @@ def _save_collected(name: str, data: bytes) -> None:
 
 
 def _summary(result: "Run") -> str:
-    from judgebox.units import format_duration, format_size
-
     detail = {"nonzero_exit": f"code {result.exit_code}", "signal": result.signal}.get(
         result.status
     )

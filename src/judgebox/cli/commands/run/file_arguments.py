@@ -1,4 +1,4 @@
-"""Showing a run the files that its command line names."""
+"""Making the files that a command's arguments name visible in its sandbox."""
 
 import os
 from dataclasses import replace
@@ -12,10 +12,10 @@ from judgebox.sandbox.job import Job, Share
 from judgebox.units import format_size
 
 
-def with_named_files(job: Job) -> Job:
-    """Show each regular file that a word names, where that word will look for it.
+def share_file_arguments(job: Job) -> Job:
+    """Return the job with each regular file in its command visible at the path given.
 
-    One that is to be collected is a writable copy, and the others are read-only.
+    A file that will be collected is a writable copy, and the others are read-only.
     """
     words, shares = list(job.command), list(job.view.shares)
     files: dict[str, bytes | Path] = {}
@@ -29,10 +29,10 @@ def with_named_files(job: Job) -> Job:
                 continue
             words[0] = word = f"./{word}"
         path, name = Path(word).absolute(), os.path.normpath(word)
-        leaves = os.path.isabs(word) or ".." in path.parts or job.cwd
-        if not leaves and is_collected(name, job.collect):
+        is_outside = os.path.isabs(word) or ".." in path.parts or job.cwd
+        if not is_outside and is_collected(name, job.collect):
             files[name] = _read(word)
-        elif leaves or path.stat().st_size > MAX_FILES_SIZE // 8:
+        elif is_outside or path.stat().st_size > MAX_FILES_SIZE // 8:
             words[index] = word if os.path.isabs(word) else os.path.realpath(word)
             if not any(Path(words[index]).is_relative_to(folder) for folder in visible):
                 shares.append(Share(words[index]))

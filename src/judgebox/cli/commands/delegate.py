@@ -1,28 +1,29 @@
-"""`judgebox delegate`."""
+"""As a container's entrypoint, give a user cgroups, drop every privilege, and start a command."""
 
 import os
 import signal
 import sys
-from typing import Annotated
+from optparse import Values
 
-from judgebox.cli.parameters import Option, Rest
+from judgebox.cli.parser import Parser
 from judgebox.errors import HostError, InputError
 
 
-def delegate(
-    command: Annotated[list[str], Rest("COMMAND...")],
-    user: Annotated[str, Option("--user", metavar="USER", help="A name, a uid or uid:gid.")],
-) -> None:
-    """A container's entrypoint: give a user cgroups, drop every privilege, and start a command."""
+def add_arguments(parser: Parser) -> None:
+    parser.add_command_argument()
+    parser.add_option("--user", required=True, help="The user to become: a name, uid or uid:gid.")
+
+
+def main(args: Values) -> None:
     from judgebox.host import delegation
     from judgebox.host.accounts import become, find_account
 
-    account = find_account(user)
+    account, command = find_account(args.user), args.command
     if os.geteuid() == 0:
         try:
             delegation.delegate(account.uid, account.gid)
         except HostError as error:
-            print(f"judgebox: going on without delegating a cgroup: {error}", file=sys.stderr)
+            print(f"judgebox: continuing without delegating a cgroup: {error}", file=sys.stderr)
         os.get_exec_path()  # It imports a module, which the user may be unable to read.
         become(account)
     elif os.geteuid() != account.uid:
