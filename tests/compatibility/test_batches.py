@@ -36,4 +36,6 @@ def test_it_is_refused_under_other_options(tmp_path):
     before = (folder / "out.jsonl").read_bytes()
     done = command("batch", *BATCHES["records"].replace("0.01", "0.5").split(), cwd=folder)
     assert done.returncode == 2
+    assert "out.jsonl" in done.stderr
+    assert "options" in done.stderr
     assert (folder / "out.jsonl").read_bytes() == before
