@@ -1,4 +1,4 @@
-"""Fixtures for every part, and the rule that nothing is skipped in CI."""
+"""Fixtures for every part, the use of all cores, the quick subset, and no skipping in CI."""
 
 import os
 import shutil
@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import warnings
 from pathlib import Path
 
 import pytest
@@ -23,11 +24,53 @@ CALLERS = [
     for limiter in (CGROUP_LIMITER, "poll")
     for caller in ("root", "user")
 ]
+QUICK_CALLERS = [
+    ("namespaces", CGROUP_LIMITER, THIS_CALLER),
+    ("landlock", "poll", "user"),
+]
+"""The strongest and the weakest sandbox, which stand for all in the quick subset."""
+QUICK_LIST = Path(__file__).parents[1] / "scripts/quick-tests.txt"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main(config):
+    """Start a worker on each core, unless `-n` is given, or one file is run or debugged."""
+    option = config.option
+    is_open = (
+        config.pluginmanager.hasplugin("xdist")
+        and not hasattr(config, "workerinput")
+        and option.numprocesses is None
+    )
+    paths = {argument.partition("::")[0] for argument in config.args}
+    is_one_file = len(paths) == 1 and paths.pop().endswith(".py")
+    if is_open and not (is_one_file or option.usepdb or option.trace or option.capture == "no"):
+        option.numprocesses = "logical"
+        if option.dist == "no":
+            option.dist = "loadfile"  # The tests of a file share servers and compiled programs.
+    return (yield)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """Mark the tests of the quick list, and warn of names in it that no test has any more."""
+    names = {line for line in QUICK_LIST.read_text().splitlines() if line.startswith("test_")}
+    for item in items:
+        parameters = item.callspec.params if hasattr(item, "callspec") else {}
+        caller = parameters.get("each_sandbox", QUICK_CALLERS[0])
+        if item.originalname in names and caller in QUICK_CALLERS:
+            item.add_marker("quick")
+    stale = names - {item.originalname for item in items}
+    if stale and config.option.markexpr == "quick" and not config.option.file_or_dir:
+        message = f"{QUICK_LIST.name} names tests that do not exist: {', '.join(sorted(stale))}"
+        warnings.warn(pytest.PytestWarning(message), stacklevel=1)
 
 
 def pytest_configure():
-    """A background job ignores Ctrl-C, and what tests interrupt would inherit that."""
+    # A background job ignores Ctrl-C, and what tests interrupt would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    # Many container images set this, and then each command that a test starts compiles judgebox.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.dont_write_bytecode = False
 
 
 @pytest.hookimpl(wrapper=True)
