@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import select
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -26,8 +27,18 @@ def memory_file(name: str) -> int:
 
 
 def seal(fd: int) -> None:
-    """Keep everybody from changing a file in memory, for good."""
+    """Make a file in memory permanently read-only."""
     fcntl.fcntl(fd, _ADD_SEALS, _EVERY_SEAL)
+
+
+def write_all(fd: int, data: bytes) -> None:
+    """Write all of `data`, waiting for room if the descriptor does not block."""
+    rest = memoryview(data)
+    while rest:
+        try:
+            rest = rest[os.write(fd, rest) :]
+        except BlockingIOError:
+            select.select([], [fd], [])
 
 
 def pidfd(pid: int) -> int:

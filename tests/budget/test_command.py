@@ -68,7 +68,7 @@ def test_bad_input_gets_one_message(cli, arguments, words):
     st.sampled_from(["ab", "^(a|bc)$", "a?b", "(?i)A", "(?i:A)b", "a(b|)c", "é+a", "[ab]c", "a|"]),
     st.lists(st.text("abcé", min_size=1, max_size=4), min_size=1, max_size=4),
 )
-def test_the_short_cut_finds_what_the_expression_finds(pattern, lines):
+def test_the_literal_prefilter_agrees_with_the_expression(pattern, lines):
     found = []
     watcher(pattern, found.append)("".join(f"{line}\n" for line in lines).encode())
     assert found == [line for line in lines if re.search(pattern, line)][-1:]

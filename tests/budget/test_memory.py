@@ -7,7 +7,7 @@ import pytest
 needs_java = pytest.mark.skipif(not shutil.which("java"), reason="java is missing")
 
 
-def test_a_step_is_killed_with_no_last_words_and_the_tool_goes_on(tool):
+def test_a_step_is_killed_without_sigterm_and_the_tool_continues(tool):
     done = tool(
         "memory='200MB'",
         """
@@ -85,7 +85,7 @@ def test_memory_that_stays_too_high_ends_the_tool_after_a_grace(tool):
     assert done.lines == ["within the grace", "UNKNOWN"]
 
 
-def test_the_last_mark_has_no_grace(tool):
+def test_the_last_threshold_has_no_grace(tool):
     done = tool(
         "memory='200MB', memory_headroom='140MB'",
         """

@@ -89,7 +89,7 @@ def test_a_recorded_answer_is_printed_for_a_tool_that_fails(tool, ending, status
     assert tool("", f"budget.record('VIOLATION'); {ending}", status=status).lines == ["VIOLATION"]
 
 
-def test_a_worker_that_ends_soon_after_its_step_is_heard(tool):
+def test_a_worker_may_end_soon_after_its_step(tool):
     body = "budget.run(['sh', '-c', '(sleep 0.1; echo late) &']); print(budget.conclude('SAFE'))"
     assert tool("", body).lines == ["late", "SAFE"]
 
@@ -160,7 +160,7 @@ def test_a_bare_copy_works_with_no_supervisor_and_no_other_package(tmp_path):
         ({"stats": "/none/stats.json"}, "writable folder"),
     ],
 )
-def test_bad_terms_are_refused(limits, words):
+def test_bad_limits_are_refused(limits, words):
     with pytest.raises(JudgeboxError, match=words), Budget(**limits):
         pytest.fail("the budget opened")
 

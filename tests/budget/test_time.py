@@ -2,7 +2,7 @@
 
 import pytest
 
-NO_TASK_CLOCK = "import judgebox.budget.link as l; l.task_clock = lambda: os.open('/none', 0)"
+NO_TASK_CLOCK = "import judgebox.budget.tool.client as c; c.task_clock = lambda: os.open('/no', 0)"
 
 
 def test_steps_stop_and_none_starts_and_there_is_time_to_conclude(tool, tmp_path):

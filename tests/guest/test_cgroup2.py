@@ -71,6 +71,6 @@ def test_the_hosts_own_shortage(small_host, probe_file):  # noqa: F811
 
 def test_a_cgroup_that_others_share_is_left_alone(small_host):  # noqa: F811
     command = [*small_host, "sh", "-c", '"$@"; :', "", sys.executable, "-m", "judgebox"]
-    said = subprocess.run([*command, "run", "true"], capture_output=True, text=True).stderr
-    assert "[namespaces, poll]" in said
+    output = subprocess.run([*command, "run", "true"], capture_output=True, text=True).stderr
+    assert "[namespaces, poll]" in output
     assert not os.path.exists(small_host[-1] / "judge")

@@ -33,7 +33,7 @@ def units(folder):
         f"Environment=SYSTEMD_UNIT_PATH={folder}/user",
         "ExecStart=/lib/systemd/systemd --user",
     ]
-    login = [f"ExecStart=/bin/sh {folder}/login.sh", f"StandardOutput=file:{folder}/said"]
+    login = [f"ExecStart=/bin/sh {folder}/login.sh", f"StandardOutput=file:{folder}/output"]
     return {
         "system": bus("system", "/run/dbus/system_bus_socket")
         | {
@@ -66,7 +66,7 @@ def test_an_ordinary_user_gets_a_cgroup_with_no_set_up(folder_of):
     files = {
         "login.sh": LOGIN,
         "passwd": Path("/etc/passwd").read_text() + f"tester:x:{USER}:{USER}::/:/bin/sh\n",
-        "said": "",
+        "output": "",
         "machine-id": "1" * 32 + "\n",
     }
     for manager, texts in units(folder).items():
@@ -78,8 +78,8 @@ def test_an_ordinary_user_gets_a_cgroup_with_no_set_up(folder_of):
     command = ["unshare", "--pid", "--kill-child", "--mount-proc", "--uts", "--net"]
     command += ["sh", "-c", 'echo 0 >"$0/cgroup.procs" && exec "$@"', CGROUP]
     with subprocess.Popen([*command, "unshare", "--cgroup", "sh", "-c", BOOT, folder]) as machine:
-        eventually(lambda: machine.poll() or "left:" in (folder / "said").read_text(), 200)
+        eventually(lambda: machine.poll() or "left:" in (folder / "output").read_text(), 200)
         machine.kill()
-    said = (folder / "said").read_text()
-    assert said.startswith("judgebox: memory_limit (oom_kill)"), said
-    assert said.endswith("[namespaces, cgroup2]\nleft: \n"), said
+    output = (folder / "output").read_text()
+    assert output.startswith("judgebox: memory_limit (oom_kill)"), output
+    assert output.endswith("[namespaces, cgroup2]\nleft: \n"), output

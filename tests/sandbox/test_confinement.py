@@ -19,7 +19,7 @@ import pytest
 
 import judgebox
 from judgebox.host.kernel import landlock_abi
-from judgebox.sandbox.syscalls import ARCHITECTURES, NUMBERS
+from judgebox.sandbox.seccomp.syscalls import ARCHITECTURES, NUMBERS
 from tests.support.callers import Local, Remote
 
 PYTHON = "/usr/bin/python3"

@@ -20,8 +20,8 @@ from tests.support.traces import cgroups_of, descendants
 # As a container's or Ubuntu's rules do, these refuse new namespaces, or mounts inside them.
 REFUSING = """
 import ctypes, errno, os, platform, struct, sys
-from judgebox.sandbox import bpf
-from judgebox.sandbox.syscalls import ARCHITECTURES, NUMBERS
+from judgebox.sandbox.seccomp import bpf
+from judgebox.sandbox.seccomp.syscalls import ARCHITECTURES, NUMBERS
 column, denied = list(ARCHITECTURES).index(platform.machine()), bpf.error(errno.EPERM)
 rule = bpf.If(0, denied, bpf.ALLOW, mask=0x7E020000) if sys.argv[1] == "clone" else denied
 code = bpf.assemble(ARCHITECTURES[platform.machine()], {NUMBERS[sys.argv[1]][column]: rule})
@@ -58,8 +58,8 @@ def public(folder_of):
 @pytest.mark.parametrize("call", ["clone", "mount"])
 def test_a_host_without_namespaces_gets_landlock(sandbox_of, call):
     sandbox_of("landlock", "poll", THIS_CALLER)
-    assert "ok, " in (said := refusing(call, "run", "true").stderr)
-    assert "[landlock, " in said
+    assert "ok, " in (output := refusing(call, "run", "true").stderr)
+    assert "[landlock, " in output
     named = refusing(call, "run", "--isolation", "bwrap", "true")
     assert (named.returncode, "bwrap: " in named.stderr) == (3, True)
 
@@ -158,7 +158,7 @@ def test_a_locked_folder_hides_nothing_from_landlocks_disk_limit(sandbox_of, loc
     assert sandbox.run(["sh", "-c", lock], files=given, limits=limits).cause is None
 
 
-def test_a_process_that_keeps_moving_is_still_ended(sandbox_of):
+def test_a_process_that_keeps_forking_away_is_killed(sandbox_of):
     script = "import os\nfor _ in range(20000):\n os.fork() and os._exit(0); os.setsid()\nprint(1)"
     run = sandbox_of("landlock", "poll", "user").run(["/usr/bin/python3", "-S", "-c", script])
     assert (run.status, run.stdout) == ("ok", b"")

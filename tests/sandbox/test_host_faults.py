@@ -17,9 +17,9 @@ import judgebox
 from judgebox import Limits
 from judgebox.errors import Cancelled, HostError
 from judgebox.host import delegation, memory
-from judgebox.sandbox import plan
-from judgebox.sandbox.admission import Admission
+from judgebox.sandbox.boxes import messages
 from judgebox.sandbox.cancel import Cancellation
+from judgebox.sandbox.execution.admission import Admission
 from judgebox.units import MiB
 from tests.conftest import CGROUP_LIMITER, THIS_CALLER
 from tests.support.traces import descendants, eventually
@@ -52,7 +52,7 @@ def test_waiting_for_a_core_is_not_the_programs_time(busy_core, probe_in, sandbo
 
 
 def test_a_starved_run_is_the_hosts_fault(busy_core, probe_in, monkeypatch):
-    monkeypatch.setattr(plan, "backstop", lambda wall_time: 2 * wall_time)
+    monkeypatch.setattr(messages, "hard_timeout", lambda wall_time: 2 * wall_time)
     with judgebox.Sandbox() as sandbox, pytest.raises(HostError, match="too busy"):
         probe_in(sandbox, "spin", 300, cpu_time=1, wall_time=0.3125)
 
@@ -105,8 +105,10 @@ def test_the_hosts_own_shortage_is_never_a_memory_limit(small_host, probe_file, 
                 print("the host ran out of memory" in str(error))
     """
     command = [*small_host, sys.executable, "-c", script, probe_file, limiter]
-    said = subprocess.run(command, capture_output=True, text=True)
-    assert said.stdout.split() == ["try", "try", "try", "True", "try", "memory_limit"], said.stderr
+    output = subprocess.run(command, capture_output=True, text=True)
+    assert output.stdout.split() == ["try", "try", "try", "True", "try", "memory_limit"], (
+        output.stderr
+    )
 
 
 def test_the_memory_that_is_left_heeds_an_enclosing_cgroup(small_host):
@@ -175,9 +177,9 @@ def test_a_shortage_of_descriptors_does_not_weaken_the_choice(sandbox):
         import judgebox, os, resource
         judgebox.run(["true"])
         for spare in (*range(12), 500):
-            most = len(os.listdir("/proc/self/fd")) - 1 + spare
+            limit = len(os.listdir("/proc/self/fd")) - 1 + spare
             usual = resource.getrlimit(resource.RLIMIT_NOFILE)
-            resource.setrlimit(resource.RLIMIT_NOFILE, (most, usual[1]))
+            resource.setrlimit(resource.RLIMIT_NOFILE, (limit, usual[1]))
             try:
                 with judgebox.Sandbox() as sandbox:
                     print(sandbox.isolation, sandbox.limiter)
@@ -185,8 +187,8 @@ def test_a_shortage_of_descriptors_does_not_weaken_the_choice(sandbox):
                 print("refused" if "ulimit" in str(error) else error)
             resource.setrlimit(resource.RLIMIT_NOFILE, usual)
     """
-    said = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()
-    assert set(said) == {"refused", f"{sandbox.isolation} {sandbox.limiter}"}
+    output = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()
+    assert set(output) == {"refused", f"{sandbox.isolation} {sandbox.limiter}"}
 
 
 def test_with_no_cgroup_to_be_had_runs_are_polled(ordinary_user):
@@ -203,15 +205,15 @@ def test_with_no_cgroup_to_be_had_runs_are_polled(ordinary_user):
 
 
 @pytest.mark.parametrize(
-    ("dropped", "status", "said"),
+    ("dropped", "status", "output"),
     [("-sys_admin", 0, "ok,"), ("-setuid", 3, "programs never run as root")],
 )
-def test_root_with_fewer_capabilities(ordinary_user, folder_of, dropped, status, said):
+def test_root_with_fewer_capabilities(ordinary_user, folder_of, dropped, status, output):
     out = folder_of()
     command = ["run", "--dir", f"{out}:rw", "sh", "-c", f"id -u >{out}/id"]
     setpriv = ["setpriv", f"--bounding-set={dropped}", f"--inh-caps={dropped}"]
     done = subprocess.run([*setpriv, sys.executable, "-m", "judgebox", *command], stderr=-1)
-    assert (done.returncode, said in done.stderr.decode()) == (status, True)
+    assert (done.returncode, output in done.stderr.decode()) == (status, True)
     if not status:
         assert int((out / "id").read_text()) != 0
         assert (out.stat().st_uid, (out / "id").stat().st_uid) == (0, 0)

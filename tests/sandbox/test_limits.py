@@ -147,7 +147,7 @@ def test_writes_fail_at_the_disk_limit(probe):
 
 
 def test_the_disk_limit_is_one_for_all_folders(each_sandbox, probe):
-    if each_sandbox.isolation == "landlock":  # It has no exact cap, only a backstop.
+    if each_sandbox.isolation == "landlock":  # It has no exact cap, only a sampled one.
         run = probe("fill", 8, *"abcdef", disk="2MiB")
         assert (run.status, run.cause) == ("output_limit", "disk")
     else:

@@ -9,10 +9,10 @@ import pytest
 
 import judgebox
 from judgebox.limits import resolve_limits
-from judgebox.sandbox import pool
-from judgebox.sandbox.filesystem import mount_plan as scene
+from judgebox.sandbox.boxes import pool
+from judgebox.sandbox.boxes.pool import Pool
+from judgebox.sandbox.filesystem import mount_plan
 from judgebox.sandbox.job import Job, Share, View
-from judgebox.sandbox.pool import Pool
 from judgebox.sandbox.runner import Runner
 from tests.support.traces import descendants
 
@@ -95,8 +95,8 @@ def test_a_replaced_folder_is_seen_anew(shell, place):
 def test_a_system_file_may_be_replaced_as_by_an_upgrade(monkeypatch, folder_of, moment):
     file = folder_of(parent="/var/tmp") / "ld.so.cache"
     file.write_text("old")
-    monkeypatch.setattr(scene, "SYSTEM_FILES", (*scene.SYSTEM_FILES, str(file)))
-    scene._resolve.cache_clear()
+    monkeypatch.setattr(mount_plan, "SYSTEM_FILES", (*mount_plan.SYSTEM_FILES, str(file)))
+    mount_plan._resolve.cache_clear()
     job, take = Job(command=["cat", str(file)], limits=resolve_limits()), Pool.take
 
     def upgrade():

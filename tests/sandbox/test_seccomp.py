@@ -8,9 +8,9 @@ import subprocess
 
 import pytest
 
-from judgebox.sandbox import bpf, seccomp
-from judgebox.sandbox.seccomp import Guard
-from judgebox.sandbox.syscalls import ARCHITECTURES, NUMBERS
+from judgebox.sandbox.seccomp import bpf
+from judgebox.sandbox.seccomp.rules import Guard, filter_for, rules_for
+from judgebox.sandbox.seccomp.syscalls import ARCHITECTURES, NUMBERS
 
 FIRST_UNIFIED = 424  # From here on, a call has one number everywhere.
 
@@ -58,8 +58,8 @@ def test_the_filter_does_what_its_rules_say(machine):
     column, architecture = list(ARCHITECTURES).index(machine), ARCHITECTURES[machine]
     samples = [(a, b, c, c, 0, 0) for a in (0, 1, 2, 41) for b in (1, 66) for c in (0, 0o4100)]
     for guards in (Guard.NOTHING, *Guard, ~Guard.NOTHING):
-        code = seccomp.filter_for(guards, machine)
-        rules = {NUMBERS[name][column]: rule for name, rule in seccomp.rules_for(guards).items()}
+        code = filter_for(guards, machine)
+        rules = {NUMBERS[name][column]: rule for name, rule in rules_for(guards).items()}
         for number, arguments in itertools.product(range(480), samples):
             if number in rules or arguments == samples[0]:
                 expected = evaluate(rules.get(number, bpf.ALLOW), arguments)

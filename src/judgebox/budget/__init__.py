@@ -1,8 +1,7 @@
 """The cooperative budget of a trusted tool. It needs the standard library alone, and no C.
 
-    tool          `Budget`: asks for steps, passes their output on, interrupts its queries
-      watchdog    a Python process of its own, so no GIL can hold it up; measures and decides
-        step      the subreaper of its own descendants
+tool/        in the tool's process: asks for steps, forwards their output, interrupts queries
+watchdog/    a separate process, which the tool's GIL cannot block: measures and stops work
 
-The watchdog keeps the answer and the stops, since it may have to speak for a tool that cannot.
+The watchdog holds the `Account`, since it may have to print the answer for a tool that cannot.
 """

@@ -1,15 +1,15 @@
-"""The budget's books: what has been used, what was cut short, and the answer."""
+"""The watchdog's record of a budget: what was used, what was cut short, and the answer."""
 
 import os
 import time
 from collections import Counter
 from typing import Any
 
+from judgebox.budget.cgroups import CgroupMemory, capped_cgroups, dedicated_cpu_cgroup
 from judgebox.budget.channel import Message
-from judgebox.budget.enclosure import Charge, capped_cgroups, own_clock
-from judgebox.budget.gauge import Gauge
-from judgebox.budget.meter import Family, Stopwatch
-from judgebox.budget.terms import Terms
+from judgebox.budget.limits import BudgetLimits
+from judgebox.budget.watchdog.memory_monitor import MemoryMonitor
+from judgebox.budget.watchdog.usage import CpuCounter, ProcessTree
 from judgebox.host import memory
 
 UNKNOWN = "UNKNOWN"
@@ -17,43 +17,41 @@ MAX_STOPS = 1000
 
 
 class Account:
-    """`opening` is the tool's first message."""
+    """The usage and the stops of one budget, made from the tool's first message."""
 
-    def __init__(self, opening: Message) -> None:
-        self.terms = terms = Terms(*opening["terms"])
-        self.family = Family(opening["tool"])
+    def __init__(self, hello: Message) -> None:
+        self.limits = limits = BudgetLimits(*hello["limits"])
+        self.tree = ProcessTree(hello["tool"])
         self.answer: str | None = None
         self.cpu_time = 0.0
         self.peak_memory = 0
-        self._started: float = opening["started"]
-        self._watch = Stopwatch(not_ours=opening["reaped_cpu"], task_clock=opening["task_clock"])
-        self._cgroup = own_clock(self.family.root, terms.cpu_time, terms.wall_time)
+        self._started: float = hello["started"]
+        self._cpu = CpuCounter(offset=hello["reaped_cpu"], task_clock=hello["task_clock"])
+        self._cgroup = dedicated_cpu_cgroup(self.tree.root, limits.cpu_time, limits.wall_time)
         self._stops: list[Message] = []
         self._reasons: Counter[str] = Counter()
         self.cores = len(os.sched_getaffinity(0))
 
-    def gauges(self) -> list[Gauge]:
-        """Return a gauge for each cap. Those of others count all that the others hold too."""
-        terms = self.terms
-        gauges = [
-            Gauge(terms, cap, Charge(cgroup, cap).held) for cgroup, cap in capped_cgroups().items()
-        ]
-        if terms.sources["memory"] == "machine":
-            gauges.append(Gauge(terms, terms.memory, lambda _: terms.memory - memory.available()))
-        elif terms.sources["memory"] != "cgroup":
-            gauges.append(Gauge(terms, terms.memory, self.memory))
-        return gauges
+    def monitors(self) -> list[MemoryMonitor]:
+        """Return a monitor for each memory cap. A cgroup's counts all its other processes too."""
+        caps = [(cap, CgroupMemory(cgroup, cap).held) for cgroup, cap in capped_cgroups().items()]
+        limit, source = self.limits.memory, self.limits.sources["memory"]
+        if source == "machine":
+            caps.append((limit, lambda exact_above: limit - memory.available()))
+        elif source != "cgroup":
+            caps.append((limit, self.memory))
+        return [MemoryMonitor(self.limits, cap, read) for cap, read in caps]
 
     def memory(self, exact_above: float = float("inf")) -> int:
-        """Return the bytes that the tool and its descendants hold: see `Family.memory`."""
-        held = self.family.memory(exact_above=exact_above)
-        self.peak_memory = max(self.peak_memory, self.family.least)
+        """Return the bytes that the tool and its descendants hold: see `ProcessTree.memory`."""
+        held = self.tree.memory(exact_above=exact_above)
+        self.peak_memory = max(self.peak_memory, self.tree.lower_bound)
         return held
 
     def update(self) -> None:
         """Bring the CPU time and the peak up to date."""
         self.memory()
-        own = self._watch.read(self.family.processes()) + self.terms.cpu_used
+        own = self._cpu.read(self.tree.processes()) + self.limits.cpu_used
         self.cpu_time = max(own, self._cgroup.cpu_time() if self._cgroup else 0)
 
     @property
@@ -74,13 +72,13 @@ class Account:
         return {"answer": self.answer, "complete": not self._reasons}
 
     def resources(self, ending: str) -> dict[str, Any]:
-        """Return the section of the statistics."""
-        terms = self.terms
+        """Return the `resources` section of the statistics."""
+        limits = self.limits
         return {
             "ending": ending,
             **self.state(),
-            "limits": {name: getattr(terms, name) for name in terms.sources},
-            "sources": terms.sources,
+            "limits": {name: getattr(limits, name) for name in limits.sources},
+            "sources": limits.sources,
             "peak_memory": self.peak_memory,
             "cpu_time": round(self.cpu_time, 3),
             "cpu_source": "cgroup" if self._cgroup else "processes",

@@ -1,4 +1,4 @@
-"""The public face of a budget."""
+"""`Budget`, the public interface of this package."""
 
 import contextlib
 import os
@@ -10,11 +10,11 @@ from judgebox.arguments import StrPath, command_words, text_of, variables_of
 from judgebox.budget import statistics
 from judgebox.budget.account import UNKNOWN
 from judgebox.budget.channel import Message
-from judgebox.budget.link import Link, watched
-from judgebox.budget.output import Destination, line_by_line
-from judgebox.budget.queries import Queries, Query
+from judgebox.budget.limits import resolve_budget
 from judgebox.budget.running import run_step
-from judgebox.budget.terms import settle
+from judgebox.budget.tool.client import WatchdogClient, under_watchdog
+from judgebox.budget.tool.output import Destination, line_by_line
+from judgebox.budget.tool.queries import Queries, Query
 from judgebox.errors import InputError
 from judgebox.limits import Limits
 from judgebox.results import Run
@@ -29,7 +29,7 @@ _open: set[int] = set()
 
 
 class Budget:
-    """Limits for this process and all its descendants, which it gets to answer within.
+    """Limits for this process and its descendants, enforced early enough to give an answer.
 
     Use it in a `with` block. Numbers are seconds and bytes; text may have a unit. The defaults are
     15 GB, 900 s of CPU time, 16/15 of that in wall time, and 4 cores; a tighter cgroup wins.
@@ -52,12 +52,12 @@ class Budget:
         time_headroom: float | str | None = None,
     ) -> None:
         given = Limits(memory=memory, cpu_time=cpu_time, wall_time=wall_time, cores=cores)
-        self._terms = settle(given, cpu_used, memory_headroom, time_headroom)
+        self._limits = resolve_budget(given, cpu_used, memory_headroom, time_headroom)
         self._stats = None if stats is None else os.path.realpath(text_of(stats, "stats"))
         self._stack = contextlib.ExitStack()
         self._lock = threading.Lock()
         self._queries: dict[int, Queries] = {}
-        self._live: Link | None = None
+        self._live: WatchdogClient | None = None
         self._owner = 0
         self._last_state: Message | None = None
 
@@ -66,7 +66,7 @@ class Budget:
             raise InputError("a process has one budget at a time, and each is entered only once")
         if self._stats:
             statistics.load(self._stats)
-        self._live = self._stack.enter_context(watched(self._terms, self._stats))
+        self._live = self._stack.enter_context(under_watchdog(self._limits, self._stats))
         self._owner = os.getpid()
         _open.add(self._owner)
         return self
@@ -87,7 +87,7 @@ class Budget:
                 queries.close()
 
     @property
-    def _link(self) -> Link:
+    def _link(self) -> WatchdogClient:
         if not self._live:
             raise InputError("this budget is not open; use it within `with Budget(...) as budget:`")
         return self._live
@@ -95,7 +95,7 @@ class Budget:
     @property
     def limits(self) -> Limits:
         """The limits in force."""
-        return Limits(**{name: getattr(self._terms, name) for name in self._terms.sources})
+        return Limits(**{name: getattr(self._limits, name) for name in self._limits.sources})
 
     @property
     def exhausted(self) -> bool:
@@ -139,14 +139,14 @@ class Budget:
         """
         if not callable(interrupt):
             raise InputError(f"interruptible takes a function to call, not {interrupt!r}")
-        link = self._link
+        client = self._link
         with self._lock:
             if os.getpid() not in self._queries:
-                self._queries[os.getpid()] = Queries(link)
+                self._queries[os.getpid()] = Queries(client)
         return self._queries[os.getpid()].watch(interrupt)
 
     def record(self, answer: str) -> None:
-        """Keep an answer that holds however little else gets done, such as a violation."""
+        """Keep an answer that is valid even if the rest is cut short, such as a violation."""
         if not (isinstance(answer, str) and 0 < len(answer) <= MAX_ANSWER):
             raise InputError(
                 f"an answer must be text of 1 to {MAX_ANSWER:,} characters, not {answer!r:.80}"
@@ -164,9 +164,9 @@ class Budget:
 
     def jvm_options(self, *, short_lived: bool = True) -> list[str]:
         """Return options that keep one JVM within the budget, and that spend little CPU time."""
-        cores = min(self._terms.cores, len(os.sched_getaffinity(0)))
+        cores = min(self._limits.cores, len(os.sched_getaffinity(0)))
         return [
-            f"-Xmx{max(int(self._terms.memory * _HEAP_SHARE) // MiB, 8)}m",
+            f"-Xmx{max(int(self._limits.memory * _HEAP_SHARE) // MiB, 8)}m",
             f"-XX:ActiveProcessorCount={cores}",
             "-XX:+UseSerialGC",
             "-XX:+ExitOnOutOfMemoryError",

@@ -14,13 +14,13 @@ from judgebox.units import KiB, format_size
 
 MAX_MESSAGE = 192 * KiB
 EXIT_SIGNAL = signal.SIGRTMIN + 11
-"""The one order that is no message: see trapdoor.py."""
+"""How the watchdog makes the tool exit: see tool/exit_handler.py."""
 
 Message = dict[str, Any]
 
 
 def pair() -> tuple[socket.socket, socket.socket]:
-    """Return two connected ends, which wait whatever the default time-out is."""
+    """Return two connected sockets, which block whatever the default timeout is."""
     ends = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
     for end in ends:
         end.setblocking(True)
@@ -28,7 +28,7 @@ def pair() -> tuple[socket.socket, socket.socket]:
 
 
 def send(channel: socket.socket, message: Message, fds: Sequence[int] = ()) -> None:
-    """Send a message. That the other end has gone shows when its reply is awaited."""
+    """Send a message. If the other end has closed, that shows when the reply is read."""
     data = json.dumps(message).encode()
     if len(data) > MAX_MESSAGE:
         raise InputError(

@@ -10,8 +10,8 @@ from collections.abc import Mapping
 from judgebox.blobs import Blob
 from judgebox.budget import channel
 from judgebox.budget.channel import Message
-from judgebox.budget.link import Link
-from judgebox.budget.output import KEPT, Destination, Stream, Write, pump, writer
+from judgebox.budget.tool.client import WatchdogClient
+from judgebox.budget.tool.output import TAIL_SIZE, Destination, Stream, Write, forward, writer
 from judgebox.errors import HostError, InputError
 from judgebox.limits import Limits
 from judgebox.results import Run, Status, ending_of
@@ -21,7 +21,7 @@ _log = logging.getLogger("judgebox.budget")
 
 _STATUS = {"cpu_time": Status.CPU_LIMIT, "wall_time": Status.WALL_LIMIT}
 _STATUS |= {"memory": Status.MEMORY_LIMIT, "signal": Status.SIGNAL}
-_LAST_WORDS = 8 * KiB
+_SEARCHED_TAIL = 8 * KiB
 _OUT_OF_MEMORY = re.compile(
     rb"MemoryError|OutOfMemoryException|std::bad_alloc|[Oo]ut of memory|[Cc]annot allocate memory"
     rb"|insufficient memory for the Java|memory allocation of \d+ bytes failed|Out_of_memory"
@@ -38,7 +38,7 @@ _KILLED_CODES = {128 + number for number in _KILLS.values()}
 
 
 def run_step(
-    link: Link,
+    client: WatchdogClient,
     command: list[str],
     limits: Limits,
     *,
@@ -58,9 +58,9 @@ def run_step(
         stack.callback(err.close)
         stdin = os.dup(0) if gently else os.open(os.devnull, os.O_RDONLY)
         stack.callback(os.close, stdin)
-        reply = link.request(
+        reply = client.request(
             "run",
-            (stdin, out.inlet, err.inlet),
+            (stdin, out.write_fd, err.write_fd),
             command=command,
             label=label,
             cwd=os.path.abspath(cwd or "."),
@@ -69,7 +69,7 @@ def run_step(
             gently=gently,
         )
         with reply:  # Closing it early kills the step.
-            pump((out, err), until=reply.fileno())
+            forward((out, err), until=reply.fileno())
             outcome = channel.receive(reply)[0]
         _check_started(outcome, command[0])
         for stream in (out, err):
@@ -77,7 +77,7 @@ def run_step(
     run = _run_of(outcome, out, err)
     if run.cause in ("out_of_memory", "killed"):
         limit = "memory" if run.cause == "out_of_memory" else "signal"
-        link.tell("cut_short", what="step", limit=limit, detail=label)
+        client.tell("cut_short", what="step", limit=limit, detail=label)
     _log.info("%s ended as %s (%s)", label, run.status, run.cause or "by itself")
     return run
 
@@ -91,7 +91,6 @@ def _check_started(outcome: Message, program: str) -> None:
 
 
 def _run_of(outcome: Message, out: Stream, err: Stream) -> Run:
-    status: Status
     cause: str | None
     if "refused" in outcome:
         exit_code, signal, status, cause = None, None, _STATUS[outcome["refused"]], "budget"
@@ -106,7 +105,7 @@ def _run_of(outcome: Message, out: Stream, err: Stream) -> Run:
         cpu_time=outcome.get("cpu_time", 0.0),
         wall_time=outcome.get("wall_time", 0.0),
         peak_memory=outcome.get("peak_memory", 0),
-        stderr_truncated=err.size > KEPT,
+        stderr_truncated=err.size > TAIL_SIZE,
         isolation="none",
         limiter="poll",
         stdout_blob=Blob(out.tail),
@@ -119,8 +118,8 @@ def _status_of(
 ) -> tuple[Status, str | None]:
     if stop:
         return _STATUS[stop[0]], stop[1]
-    said_so = any(_OUT_OF_MEMORY.search(tail[-_LAST_WORDS:]) for tail in tails)
-    if (exit_code != 0 and said_so) or any(_FATAL.search(tail[-_LAST_WORDS:]) for tail in tails):
+    ends = [tail[-_SEARCHED_TAIL:] for tail in tails]
+    if any(_FATAL.search(end) or (exit_code != 0 and _OUT_OF_MEMORY.search(end)) for end in ends):
         return Status.MEMORY_LIMIT, "out_of_memory"
     # These come from the kernel or a harness, and never from the step's own findings.
     killed = signal in _KILLS or exit_code in _KILLED_CODES

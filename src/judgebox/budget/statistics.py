@@ -33,22 +33,22 @@ def load(path: str) -> dict[str, Any]:
 
 
 def merge(path: str, resources: dict[str, Any]) -> None:
-    """Replace the file at one stroke. What cannot be merged is kept beside it, as `.damaged`."""
-    draft = f"{path}.{os.getpid()}.new"
+    """Replace the file atomically. A file that cannot be merged is kept as `.damaged`."""
+    temporary = f"{path}.{os.getpid()}.new"
     try:
         try:
             document = load(path)
         except InputError:
             os.replace(path, f"{path}.damaged")
             document = {}
-        with open(draft, "x", encoding="ascii") as file:
+        with open(temporary, "x", encoding="ascii") as file:
             file.write(json.dumps(document | {"resources": resources}, indent=2) + "\n")
             with contextlib.suppress(FileNotFoundError):
                 os.fchmod(file.fileno(), os.stat(path).st_mode & 0o777)
-        os.replace(draft, path)
+        os.replace(temporary, path)
     except OSError as error:
         with contextlib.suppress(OSError):
-            os.unlink(draft)
+            os.unlink(temporary)
         raise InputError(
             f"cannot write the statistics to {path!r}: {error.strerror}; "
             "name a file in a writable folder"

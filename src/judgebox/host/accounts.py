@@ -1,4 +1,4 @@
-"""Becoming an ordinary user, for good."""
+"""Looks up an ordinary user, and permanently switches to it."""
 
 import ctypes
 import grp
@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from judgebox.errors import HostError, InputError
+from judgebox.linux import libc
 
 _NO_ID = 2**32 - 1  # To setresuid this means "leave it as it is".
 _CAPBSET_DROP, _SET_NO_NEW_PRIVS = 24, 38
@@ -53,10 +54,9 @@ def _number(text: str) -> int | None:
 
 def become(account: Account) -> None:
     """Take the account's ids and variables, with no other group and no way to gain a privilege."""
-    libc = ctypes.CDLL(None, use_errno=True)
 
     def prctl(option: int, value: int) -> int:
-        return int(libc.prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0))))
+        return int(libc().prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0))))
 
     # This fails past the last capability, and without CAP_SETPCAP. What then stays in the bounding
     # set is out of reach, by no_new_privs.
@@ -69,7 +69,7 @@ def become(account: Account) -> None:
         os.setresuid(account.uid, account.uid, account.uid)
         # Emptying the permitted and inheritable sets empties the ambient one too.
         header, empty = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION_3, 0), (ctypes.c_uint32 * 6)()
-        if libc.capset(header, empty) or prctl(_SET_NO_NEW_PRIVS, 1):
+        if libc().capset(header, empty) or prctl(_SET_NO_NEW_PRIVS, 1):
             raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
     except OSError as error:
         raise HostError(

@@ -22,7 +22,7 @@ class Cgroup:
         """Return one of its files, or nothing."""
         return read(f"{self.path}/{name}").strip()
 
-    def lineage(self) -> "Iterator[Cgroup]":
+    def ancestry(self) -> "Iterator[Cgroup]":
         """Yield this cgroup, then each visible one that encloses it."""
         path = self.path
         while len(path) >= len(self.top):

@@ -8,6 +8,7 @@ import contextlib
 import fcntl
 import os
 import signal
+import time
 
 from judgebox.errors import HostError
 from judgebox.host import kernel
@@ -70,7 +71,7 @@ def delegate(uid: int, gid: int) -> None:
     if not _is_ours(own):
         raise HostError(f"the cgroup {own.path} is not a container's own")
     try:
-        hand_over(make_leaf(own), uid, gid)
+        chown_delegated(make_leaf(own), uid, gid)
     except OSError as error:
         raise HostError(f"cannot hand over a cgroup below {own.path}: {error.strerror}") from None
 
@@ -108,7 +109,7 @@ def make_leaf(cgroup: Cgroup) -> str:
     return os.path.dirname(leaf)
 
 
-def hand_over(parent: str, uid: int, gid: int) -> None:
+def chown_delegated(parent: str, uid: int, gid: int) -> None:
     """Delegate what `make_leaf` returned. Its own limits stay out of the user's reach."""
     os.chmod(f"{parent}/main", 0o755)  # Whatever the umask, the user must find its own cgroup.
     for name in ("", *(kernel.read("/sys/kernel/cgroup/delegate").split() or _DELEGATED_FILES)):
@@ -130,8 +131,6 @@ def sweep(parent: str) -> None:
 
 
 def _remove_if_stale(parent: str, name: str) -> None:
-    import time
-
     path = f"{parent}/{name}"
     fd = os.open(path, os.O_RDONLY | os.O_DIRECTORY | os.O_CLOEXEC)
     try:

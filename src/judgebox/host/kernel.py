@@ -6,6 +6,8 @@ import re
 from enum import IntEnum
 from functools import cache
 
+from judgebox.linux import libc
+
 
 class Capability(IntEnum):
     """Numbers from linux/capability.h."""
@@ -33,7 +35,7 @@ def read(path: str) -> str:
     return os.fsdecode(data)
 
 
-class Dial:
+class PolledFile:
     """A short kernel file that is read often, and so is kept open where that can be done."""
 
     def __init__(self, path: str, *, keep_open: bool = True) -> None:
@@ -42,13 +44,12 @@ class Dial:
             self._fd = os.open(path, os.O_RDONLY) if keep_open else -1
 
     def words(self) -> list[bytes]:
-        """Return what it says now, or nothing."""
+        """Return its current content as words, or nothing."""
         try:
-            return (
-                os.pread(self._fd, 256, 0) if self._fd >= 0 else read(self._path).encode()
-            ).split()
+            data = os.pread(self._fd, 256, 0) if self._fd >= 0 else read(self._path).encode()
         except OSError:
             return []
+        return data.split()
 
     def __del__(self) -> None:
         if self._fd >= 0:
@@ -84,10 +85,8 @@ def counts_processes_by_namespace() -> bool:
 @cache
 def landlock_abi() -> int:
     """Return the version of Landlock's interface, or 0 where there is none."""
-    import ctypes
-
     create_ruleset, ask_for_version = 444, 1
-    return max(int(ctypes.CDLL(None).syscall(create_ruleset, None, 0, ask_for_version)), 0)
+    return max(int(libc().syscall(create_ruleset, None, 0, ask_for_version)), 0)
 
 
 def holds(*capabilities: Capability) -> bool:

@@ -16,7 +16,7 @@ def available() -> int:
     """Return what can be taken before the machine, or a cgroup around this process, runs out."""
     rooms = [number_after(read("/proc/meminfo"), "MemAvailable") * KiB or installed()]
     if own := memory_cgroup():
-        for cgroup in own.lineage():
+        for cgroup in own.ancestry():
             if limit := cgroup.memory_limit():
                 rooms.append(max(limit - cgroup.memory_held(), 0))
     return min(rooms)

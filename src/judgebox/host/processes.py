@@ -69,7 +69,7 @@ def footprint(pid: int) -> Footprint:
     return Footprint(sum(sizes.values()), shape)
 
 
-def counted_elsewhere(pid: int) -> int:
+def shared_overcount(pid: int) -> int:
     """Return how much of `footprint` is other processes' share. It walks every page: slow."""
     text = read(f"/proc/{pid}/smaps_rollup")
     if "Pss_Anon" not in text:
@@ -84,7 +84,7 @@ def ancestors(pid: int) -> Iterator[Process]:
         yield current
 
 
-def family(root: int) -> dict[int, int]:
+def process_tree(root: int) -> dict[int, int]:
     """Return `root` and its descendants, each with its parent. Parents come first."""
     children = _children if os.path.exists("/proc/thread-self/children") else _all_children()
     parents, pending = {root: 0}, [root]
@@ -102,7 +102,7 @@ def _children(pid: int) -> list[int]:
 
 
 def _all_children() -> Callable[[int], list[int]]:
-    """A kernel may be built without lists of children."""
+    """Return a lookup of each process's children, for kernels that do not list them."""
     children: dict[int, list[int]] = {}
     for each in filter(None, map(process, _numbers_in("/proc"))):
         children.setdefault(each.parent, []).append(each.pid)

@@ -7,7 +7,7 @@ from judgebox.errors import Cancelled
 
 
 class Cancellation:
-    """Once cancelled, the runs that were given it are killed and raise `Cancelled`."""
+    """A token that kills the runs which were given it, so that they raise `Cancelled`."""
 
     def __init__(self) -> None:
         self.cancelled = False
@@ -22,7 +22,7 @@ class Cancellation:
                 hook()
 
     def check(self) -> None:
-        """Raise `Cancelled` if it is time to."""
+        """Raise `Cancelled` if `cancel` has been called."""
         if self.cancelled:
             raise Cancelled("the run was cancelled")
 

@@ -1,23 +1,23 @@
-"""What this host can give, why it cannot give more, and what would change that."""
+"""The checks behind `judgebox doctor`: what works on this host, and how to fix the rest."""
 
 import os
-import resource
 import shutil
 from dataclasses import dataclass
+from resource import RLIMIT_AS, RLIMIT_CPU, RLIMIT_DATA, RLIMIT_FSIZE, RLIMIT_STACK, getrlimit
 
 from judgebox.errors import HostError
 from judgebox.host import kernel
 from judgebox.host.cgroups import cgroup_of
 from judgebox.limits import resolve_limits
+from judgebox.sandbox.boxes.messages import stack_limit
 from judgebox.sandbox.isolations import CONFINING
 from judgebox.sandbox.isolations.base import Isolation, Unconfined
 from judgebox.sandbox.isolations.landlock import Landlock
 from judgebox.sandbox.limiters import LIMITERS
-from judgebox.sandbox.plan import stack_limit
 from judgebox.sandbox.selection import try_pair
 from judgebox.units import format_size
 
-_GIVES = {
+_DESCRIPTIONS = {
     "namespaces": "each run has its own root, processes and network",
     "bwrap": "each run has its own root, processes and network, at some milliseconds a run",
     "landlock": "runs are held to their files, with no network and no reach to other processes",
@@ -48,7 +48,7 @@ class Check:
 
 @dataclass(frozen=True, slots=True)
 class Diagnosis:
-    """What `auto` takes, which is None where nothing works, and the checks behind that."""
+    """The isolation and limiter that `auto` chooses, or None, and every check."""
 
     isolation: str | None
     limiter: str | None
@@ -57,24 +57,24 @@ class Diagnosis:
 
 def diagnose() -> Diagnosis:
     """Try every isolation, then every limiter under the strongest isolation that works."""
-    faults = {kind.name: _fault(kind, "poll") for kind in CONFINING}
-    isolation = next((kind for kind in CONFINING if not faults[kind.name]), None)
-    faults |= {name: _fault(isolation or Unconfined, name) for name in LIMITERS}
-    limiter = next((name for name in LIMITERS if not faults[name]), None)
+    errors = {kind.name: _error_of(kind, "poll") for kind in CONFINING}
+    isolation = next((kind for kind in CONFINING if not errors[kind.name]), None)
+    errors |= {name: _error_of(isolation or Unconfined, name) for name in LIMITERS}
+    limiter = next((name for name in LIMITERS if not errors[name]), None)
 
     checks = []
     for names in ([kind.name for kind in CONFINING], LIMITERS):
         settled = False
         for name in names:
-            fix = _fix(name) if faults[name] and not settled else ""
-            checks.append(Check(name, not faults[name], faults[name] or _GIVES[name], fix))
-            settled = settled or not faults[name]
+            fix = _fix(name) if errors[name] and not settled else ""
+            checks.append(Check(name, not errors[name], errors[name] or _DESCRIPTIONS[name], fix))
+            settled = settled or not errors[name]
     checks += _without_namespaces() if isolation is Landlock else []
-    checks += [_stack(), _ceilings()]
+    checks += [_stack(), _inherited_limits()]
     return Diagnosis(isolation.name if isolation else None, limiter, checks)
 
 
-def _fault(isolation: type[Isolation], limiter: str) -> str:
+def _error_of(isolation: type[Isolation], limiter: str) -> str:
     try:
         try_pair(isolation, limiter).close()
     except HostError as error:
@@ -126,8 +126,8 @@ def _without_namespaces() -> list[Check]:
 
 
 def _stack() -> Check:
-    hard = resource.getrlimit(resource.RLIMIT_STACK)[1]
-    if hard == resource.RLIM_INFINITY or hard >= stack_limit(resolve_limits().memory):
+    hard = getrlimit(RLIMIT_STACK)[1]  # negative if unlimited
+    if hard < 0 or hard >= stack_limit(resolve_limits().memory):
         return Check("stack", True, "a run's stack can grow as far as its memory limit")
     return Check(
         "stack",
@@ -138,18 +138,9 @@ def _stack() -> Check:
     )
 
 
-def _ceilings() -> Check:
-    flags = {
-        "-t": resource.RLIMIT_CPU,
-        "-v": resource.RLIMIT_AS,
-        "-d": resource.RLIMIT_DATA,
-        "-f": resource.RLIMIT_FSIZE,
-    }
-    capped = [
-        f"`ulimit -H {flag}`"
-        for flag, each in flags.items()
-        if resource.getrlimit(each)[1] != resource.RLIM_INFINITY
-    ]
+def _inherited_limits() -> Check:
+    flags = {"-t": RLIMIT_CPU, "-v": RLIMIT_AS, "-d": RLIMIT_DATA, "-f": RLIMIT_FSIZE}
+    capped = [f"`ulimit -H {flag}`" for flag, each in flags.items() if getrlimit(each)[1] >= 0]
     if not capped:
         return Check("ulimit", True, "no inherited limit can end a run before its own limits do")
     return Check(

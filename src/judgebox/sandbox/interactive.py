@@ -17,11 +17,11 @@ from typing import NamedTuple
 from judgebox.errors import Cancelled, HostError
 from judgebox.linux import memory_file
 from judgebox.results import Run, Status
-from judgebox.sandbox.attempt import HostOutOfMemory
-from judgebox.sandbox.box import BoxError
+from judgebox.sandbox.boxes.box import BoxError
 from judgebox.sandbox.cancel import Cancellation
-from judgebox.sandbox.job import Job, Link
-from judgebox.sandbox.runner import TRIES, Runner, room_for
+from judgebox.sandbox.execution.attempt import HostOutOfMemory
+from judgebox.sandbox.job import Job, Peer
+from judgebox.sandbox.runner import TRIES, Runner, admit_together
 from judgebox.units import MiB
 
 
@@ -49,14 +49,17 @@ def run_interactive(
     tries = 1
     while True:
         try:
-            with room_for(program, interactor, cancel=cancel), contextlib.ExitStack() as stack:
-                return _Session(runner, is_final, stack).hold(program, interactor, cancel)
+            with (
+                admit_together(program, interactor, cancel=cancel),
+                contextlib.ExitStack() as stack,
+            ):
+                return _Session(runner, is_final, stack).run(program, interactor, cancel)
         except (BoxError, HostOutOfMemory):
             if tries == TRIES:
                 raise
             tries += 1
         except OSError as error:
-            raise HostError(f"the host could not carry out the dialogue: {error}") from error
+            raise HostError(f"the host could not carry out the interactive run: {error}") from error
 
 
 class _Session:
@@ -67,18 +70,12 @@ class _Session:
         self._ready, self._abort = threading.Barrier(2), Cancellation()
         self._over = threading.Event(), threading.Event()
         self._runs: dict[int, Run] = {}
-        self._faults: list[BaseException] = []
+        self._errors: list[BaseException] = []
         waits = self._own(memory_file("waits"))
         pipes = self._pipe(), self._pipe()
-        self._links = [
-            Link(
-                side=side,
-                stdin=pipes[side][0],
-                stdout=pipes[1 - side][1],
-                halt=self._own(os.eventfd(0)),
-                waits=waits,
-                meet=self._meet,
-            )
+        halts = self._own(os.eventfd(0)), self._own(os.eventfd(0))
+        self._peers = [
+            Peer(side, pipes[side][0], pipes[1 - side][1], halts[side], waits, self._wait_for_start)
             for side in (0, 1)
         ]
 
@@ -93,19 +90,19 @@ class _Session:
             fcntl.fcntl(source, fcntl.F_SETPIPE_SZ, MiB)
         return source, sink
 
-    def _meet(self) -> None:
+    def _wait_for_start(self) -> None:
         try:
             self._ready.wait()
         except threading.BrokenBarrierError:
             raise Cancelled("the other side could not start") from None
 
-    def hold(self, program: Job, interactor: Job, cancel: Cancellation | None) -> InteractiveRuns:
+    def run(self, program: Job, interactor: Job, cancel: Cancellation | None) -> InteractiveRuns:
         if cancel:
             cancel.attach(self._abort.cancel)
             self._stack.callback(cancel.detach, self._abort.cancel)
         sides = [
-            threading.Thread(target=self._speak, args=(job, link), daemon=True)
-            for job, link in zip((program, interactor), self._links, strict=True)
+            threading.Thread(target=self._run_side, args=(job, peer), daemon=True)
+            for job, peer in zip((program, interactor), self._peers, strict=True)
         ]
         try:
             for side in sides:
@@ -117,28 +114,27 @@ class _Session:
             for side in filter(threading.Thread.is_alive, sides):
                 side.join()
             raise
-        if self._faults:
-            raise self._faults[0]
-        return InteractiveRuns(
-            self._runs[0], self._runs[1], self._links[0].ended < self._links[1].ended
-        )
+        if self._errors:
+            raise self._errors[0]
+        program_ended_first = self._peers[0].ended < self._peers[1].ended
+        return InteractiveRuns(self._runs[0], self._runs[1], program_ended_first)
 
-    def _fail(self, fault: BaseException) -> None:
-        self._faults.append(fault)
+    def _fail(self, error: BaseException) -> None:
+        self._errors.append(error)
         self._ready.abort()
         self._abort.cancel()
 
-    def _speak(self, job: Job, link: Link) -> None:
+    def _run_side(self, job: Job, peer: Peer) -> None:
         try:
-            run = self._runs[link.side] = self._runner.run(replace(job, link=link), self._abort)
-            if self._is_final(run) if link.side else run.status != Status.OK:
-                os.eventfd_write(self._links[1 - link.side].halt, 1)
+            run = self._runs[peer.side] = self._runner.run(replace(job, peer=peer), self._abort)
+            if self._is_final(run) if peer.side else run.status != Status.OK:
+                os.eventfd_write(self._peers[1 - peer.side].halt, 1)
         except BaseException as error:
             self._fail(error)
         # This closes our end for writing, and leaves the descriptor to be closed with the rest.
-        os.dup2(link.halt, link.stdout, inheritable=False)
-        self._over[link.side].set()
-        self._drain(link.stdin, until=self._over[1 - link.side])
+        os.dup2(peer.halt, peer.stdout, inheritable=False)
+        self._over[peer.side].set()
+        self._drain(peer.stdin, until=self._over[1 - peer.side])
 
     @staticmethod
     def _drain(source: int, until: threading.Event) -> None:

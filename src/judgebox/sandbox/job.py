@@ -23,19 +23,19 @@ class Share:
 class View:
     """What a run sees of the host besides the system's programs and libraries.
 
-    All paths are absolute. Runs with equal views share warm boxes.
+    All paths are absolute. Runs with equal views reuse the same boxes.
     """
 
     toolchain: tuple[str, ...] = ()
-    """Read-only files and folders. Those that do not exist are passed over."""
+    """Read-only files and folders. Those that do not exist are skipped."""
     shares: tuple[Share, ...] = ()
     hidden: tuple[str, ...] = ()
-    """Kept out of sight even where they lie inside something visible: answers, above all."""
+    """Paths to hide even inside a visible folder, such as the answers."""
 
 
 @dataclass(frozen=True, slots=True)
 class Image:
-    """A folder that never changes, to be the root in place of the host's system folders."""
+    """An unpacked container image, to be the root in place of the host's system folders."""
 
     folder: str
     env: Mapping[str, str] = field(default_factory=dict)
@@ -44,14 +44,14 @@ class Image:
 
 @dataclass(frozen=True, slots=True)
 class Warm:
-    """The start of a command that runs a Python script, and the modules to have loaded."""
+    """How to start a warm Python interpreter: its command, and the modules to preload."""
 
     interpreter: tuple[str, ...]
     modules: tuple[str, ...]
     env: tuple[tuple[str, str], ...]
-    """That of the job."""
+    """The job's environment."""
     script: str
-    """One of our own that many runs start with, to have compiled."""
+    """The text of a harness that many runs start with, to be compiled once."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,9 +63,9 @@ class Streams:
     stderr: int
 
 
-@dataclass(slots=True, kw_only=True)
-class Link:
-    """One side of a dialogue. `dialogue.py` makes these, and owns the descriptors."""
+@dataclass(slots=True)
+class Peer:
+    """One side of an interactive run. `interactive.py` makes these, and owns the descriptors."""
 
     side: int
     stdin: int
@@ -74,7 +74,7 @@ class Link:
     """Once this is readable, the run is killed."""
     waits: int
     """Where each side's supervisor tells the other how long its run has waited for a core."""
-    meet: Callable[[], object]
+    wait_for_start: Callable[[], object]
     """Returns when both sides are ready to start."""
     ended: int = 0
     """Set to the time at which the run ended or was stopped."""
@@ -98,7 +98,7 @@ class Job:
     collect: Sequence[str] = ()
     """Globs (`*`, `?`, `[]`, `**`) for the work folder's regular files to return in `Run.files`."""
     streams: Streams | None = None
-    link: Link | None = None
+    peer: Peer | None = None
     warm: Warm | None = None
     """Lets the run be a fork of an interpreter that has started, where that can be done."""
     address_grace: int | None = 64 * MiB

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from judgebox.errors import HostError
 from judgebox.host import delegation, kernel, systemd
 from judgebox.host.cgroups import cgroup_of
-from judgebox.sandbox.wire import Field
+from judgebox.sandbox.supervisor.wire import Field
 
 LIMITERS = ("cgroup2", "cgroup1", "poll")
 """The strongest first."""
@@ -14,7 +14,7 @@ LIMITERS = ("cgroup2", "cgroup1", "poll")
 
 @dataclass(frozen=True, slots=True)
 class Limiter:
-    """A limiter, with the cgroups that those of its runs are made in."""
+    """A limiter. `parents` are the cgroups below which its runs' cgroups are made."""
 
     name: str
     parents: dict[str, str] = field(default_factory=dict)
@@ -55,7 +55,7 @@ class Limiter:
         return [*fields, *(("cgroup_set", *setting) for setting in settings)]
 
     def sweep(self) -> None:
-        """Remove what a supervisor that was killed has left."""
+        """Remove the cgroups that a killed supervisor has left."""
         for parent in self.parents.values():
             delegation.sweep(parent)
 

@@ -1,4 +1,4 @@
-"""The sandbox's one entry: a job goes in, and its run comes out."""
+"""The sandbox's entry point: `Runner.run` takes a `Job` and returns a `Run`."""
 
 import atexit
 import contextlib
@@ -10,18 +10,19 @@ from dataclasses import replace
 
 from judgebox.errors import HostError
 from judgebox.results import Run
-from judgebox.sandbox import plan
-from judgebox.sandbox.admission import Admission
-from judgebox.sandbox.attempt import HostOutOfMemory, attempt
-from judgebox.sandbox.box import Box, BoxError
+from judgebox.sandbox.boxes import messages
+from judgebox.sandbox.boxes.box import Box, BoxError
+from judgebox.sandbox.boxes.messages import RunSpec
+from judgebox.sandbox.boxes.pool import Pool
 from judgebox.sandbox.cancel import Cancellation
-from judgebox.sandbox.executable import LIBRARY
+from judgebox.sandbox.execution.admission import Admission
+from judgebox.sandbox.execution.attempt import HostOutOfMemory, attempt
 from judgebox.sandbox.filesystem import staging
-from judgebox.sandbox.filesystem.mount_plan import scene_of
+from judgebox.sandbox.filesystem.collect import check_globs
+from judgebox.sandbox.filesystem.mount_plan import plan_mounts
 from judgebox.sandbox.job import Image, Job
-from judgebox.sandbox.plan import Needs
-from judgebox.sandbox.pool import Pool
 from judgebox.sandbox.selection import check_names, open_pool
+from judgebox.sandbox.supervisor import LIBRARY
 
 TRIES = 3
 
@@ -64,7 +65,7 @@ class Runner:
         return self._started().isolation.reaches(folder)
 
     def why_cold(self) -> str | None:
-        """Return why jobs that ask to be warm are not, as far as is known."""
+        """Return why jobs that ask for a warm interpreter do not get one, if that is known."""
         return self._never_warm() or self._started().why_cold
 
     def _never_warm(self) -> str | None:
@@ -85,25 +86,22 @@ class Runner:
         """Return the job's run. Raises `InputError`, `HostError` or `Cancelled`."""
         if self.image:
             job = replace(job, env={**self.image.env, **job.env})
-        limits, command = job.limits, plan.command_fields(job)
+        limits, command = job.limits, messages.command_fields(job)
         files = staging.space_for(job.files)
-        if job.warm and (job.link or job.streams or self._never_warm()):
+        if job.warm and (job.peer or job.streams or self._never_warm()):
             job = replace(job, warm=None)
         elif job.warm:  # so that the run which a box has prepared suits most samples
             files = staging.rounded_up(files)
-        if job.collect:
-            from judgebox.sandbox.filesystem.collect import check_globs
-
-            check_globs(job.collect)
-        admission, size = _admission, 0 if job.link else limits.memory + files.size
-        cores = admission.enter(size, limits.cores, cancel, at_once=bool(job.link))
+        check_globs(job.collect)
+        admission, size = _admission, 0 if job.peer else limits.memory + files.size
+        cores = admission.enter(size, limits.cores, cancel, at_once=bool(job.peer))
         try:
-            needs = Needs.of(limits, cores, files)
+            spec = RunSpec.of(limits, cores, files)
             if self._cap_address_space and job.address_grace is not None and self.limiter == "poll":
-                needs = needs._replace(address_space=limits.memory + job.address_grace)
+                spec = spec._replace(address_space=limits.memory + job.address_grace)
             stdin = staging.seal_stdin(job.stdin)
             try:
-                return self._persist(job, command, needs, stdin, cancel)
+                return self._run_with_retries(job, command, spec, stdin, cancel)
             finally:
                 os.close(stdin.fd)
         except OSError as error:
@@ -111,28 +109,26 @@ class Runner:
         finally:
             admission.leave(size, cores)
 
-    def _persist(
+    def _run_with_retries(
         self,
         job: Job,
         command: bytes,
-        needs: Needs,
-        stdin: staging.Sealed,
+        spec: RunSpec,
+        stdin: staging.SealedFile,
         cancel: Cancellation | None,
     ) -> Run:
-        """Try again after the host's fault, unless a try may have left its mark outside."""
+        """Retry after a fault of the host, unless the attempt may have had effects outside."""
         pool = self._started()
-        repeatable = not (
-            job.streams or job.link or any(share.writable for share in job.view.shares)
-        )
+        repeatable = not (job.streams or job.peer or any(x.writable for x in job.view.shares))
         tries = 0
         while True:
-            box = self._take(pool, job, needs, new=tries > 0)
+            box = self._take(pool, job, spec, new=tries > 0)
             runs_before, tries = box.runs, tries + 1
             try:
                 if cancel:
                     cancel.attach(box.interrupt)
                 try:
-                    run = attempt(box, job, command, needs, stdin)
+                    run = attempt(box, job, command, spec, stdin)
                 finally:
                     if cancel:
                         cancel.detach(box.interrupt)
@@ -146,18 +142,18 @@ class Runner:
                 pool.discard(box)
                 raise
             else:
-                pool.give_back(box)
+                pool.release(box)
                 return run
 
-    def _take(self, pool: Pool, job: Job, needs: Needs, *, new: bool) -> Box:
+    def _take(self, pool: Pool, job: Job, spec: RunSpec, *, new: bool) -> Box:
         """Return a box, even if one of its files is replaced while it is being made."""
-        scene = scene_of(job.view, self.image)
+        mount_plan = plan_mounts(job.view, self.image)
         try:
-            return pool.take(scene, needs, job.warm, new=new)
+            return pool.take(mount_plan, spec, job.warm, new=new)
         except BoxError:
-            if (changed := scene_of(job.view, self.image)) == scene:
+            if (changed := plan_mounts(job.view, self.image)) == mount_plan:
                 raise
-        return pool.take(changed, needs, job.warm, new=new)
+        return pool.take(changed, spec, job.warm, new=new)
 
     def close(self) -> None:
         """End the boxes. A later run would start new ones."""
@@ -171,8 +167,8 @@ class Runner:
 
 
 @contextlib.contextmanager
-def room_for(*jobs: Job, cancel: Cancellation | None) -> Iterator[None]:
-    """Admit linked jobs as one, since neither could end while the other waits for its turn."""
+def admit_together(*jobs: Job, cancel: Cancellation | None) -> Iterator[None]:
+    """Reserve memory for interactive jobs at once, since neither can end without the other."""
     admission = _admission
     size = sum(job.limits.memory + staging.space_for(job.files).size for job in jobs)
     admission.enter(size, None, cancel)
@@ -188,7 +184,7 @@ def _close_all() -> None:
         runner.close()
 
 
-def _start_afresh() -> None:
+def _reset_after_fork() -> None:
     global _admission
     _admission = Admission()
     for runner in _runners:
@@ -197,4 +193,4 @@ def _start_afresh() -> None:
             pool.abandon()
 
 
-os.register_at_fork(after_in_child=_start_afresh)
+os.register_at_fork(after_in_child=_reset_after_fork)

@@ -1,21 +1,22 @@
-"""Choosing an isolation and a limiter, by trying the whole set-up rather than by versions."""
+"""Chooses an isolation and a limiter by trying each for real, not by version numbers."""
 
 import os
 
 from judgebox.errors import HostError, InputError
 from judgebox.limits import resolve_limits
-from judgebox.sandbox.box import Shortage, failure
-from judgebox.sandbox.filesystem.mount_plan import scene_of
+from judgebox.sandbox.boxes.box import OutOfResources, error_for
+from judgebox.sandbox.boxes.messages import RunSpec
+from judgebox.sandbox.boxes.pool import Pool
+from judgebox.sandbox.filesystem.mount_plan import plan_mounts
+from judgebox.sandbox.filesystem.staging import DiskSpace
 from judgebox.sandbox.isolations import CONFINING, ISOLATIONS
-from judgebox.sandbox.isolations.base import HostFolder, Isolation, Space
+from judgebox.sandbox.isolations.base import HostFolder, Isolation
 from judgebox.sandbox.job import Image, View
 from judgebox.sandbox.limiters import LIMITERS, open_limiter
-from judgebox.sandbox.plan import Needs
-from judgebox.sandbox.pool import Pool
 
 
 def check_names(isolation: str, limiter: str) -> None:
-    """Raise `InputError` for a name that is no choice."""
+    """Raise `InputError` for an unknown isolation or limiter."""
     for kind, name, known in (("isolation", isolation, ISOLATIONS), ("limiter", limiter, LIMITERS)):
         if name not in ("auto", *known):
             raise InputError(f"there is no {kind} {name!r}; choose auto, {', '.join(known)}")
@@ -25,18 +26,18 @@ def try_pair(isolation: type[Isolation], limiter_name: str, image: Image | None 
     """Return a pool with one box that has prepared a run. Raises `HostError` with the reason."""
     if image and issubclass(isolation, HostFolder):
         raise HostError("it cannot make an image the root, so leave out --image")
-    needs = Needs.of(resolve_limits(), (), Space(0, 0))
+    spec = RunSpec.of(resolve_limits(), (), DiskSpace(0, 0))
     try:
         # With no descriptor left, kernel files would read as absent.
         os.close(os.open("/", os.O_PATH))
         limiter = open_limiter(limiter_name)
         limiter.sweep()
         pool = Pool(isolation, limiter)
-        box = pool.take(scene_of(View(), image), needs)
+        box = pool.take(plan_mounts(View(), image), spec)
     except OSError as error:
-        raise failure(str(error), error.errno) from None
+        raise error_for(str(error), error.errno) from None
     try:
-        box.prepare(needs)
+        box.prepare(spec)
     except BaseException:
         pool.discard(box)
         raise
@@ -51,7 +52,7 @@ def open_pool(isolation: str, limiter: str, image: Image | None = None) -> Pool:
         for name in LIMITERS if limiter == "auto" else (limiter,):
             try:
                 return try_pair(kind, name, image)
-            except Shortage:
+            except OutOfResources:
                 raise
             except HostError as error:
                 reasons[kind.name] = str(error)

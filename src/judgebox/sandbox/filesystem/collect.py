@@ -10,8 +10,8 @@ from judgebox.errors import InputError
 from judgebox.sandbox.filesystem.walk import walk
 
 
-class TooMuch(Exception):
-    """The files come to more than the run could have written: they are sparse, or linked."""
+class TooLarge(Exception):
+    """The files are larger than the run could have written: they are sparse, or hard links."""
 
 
 def check_globs(globs: Sequence[str]) -> None:
@@ -37,7 +37,7 @@ def collect(work: int, globs: Sequence[str], room: int) -> dict[str, bytes]:
             if stat.S_ISREG(status.st_mode) and any(_matches(path, each) for each in patterns):
                 room -= status.st_size
                 if room < 0:
-                    raise TooMuch
+                    raise TooLarge
                 if (data := _read(folder, path[-1], status.st_size)) is not None:
                     files["/".join(path)] = data
     return files

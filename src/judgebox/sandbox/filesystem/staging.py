@@ -1,36 +1,40 @@
-"""What a run is given. The caller writes it, so none of it counts as the run's memory."""
+"""Writes a run's stdin and files. The caller does it, so they do not count as the run's memory."""
 
 import os
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from judgebox.errors import InputError
-from judgebox.linux import memory_file, seal
-from judgebox.sandbox.isolations.base import Space
-from judgebox.sandbox.plan import PAGE
+from judgebox.linux import memory_file, seal, write_all
 from judgebox.units import GiB, format_size
 
 if TYPE_CHECKING:
     from pathlib import Path
 
+PAGE = os.sysconf("SC_PAGE_SIZE")
 MAX_STDIN = 2 * GiB
 MAX_FILES_SIZE = GiB
 MAX_FILES = 50_000
 _MAX_NAME, _MAX_PART = 1024, 255
 
-_NOTHING = Space(0, 0)
-
 Files = Mapping[str, "bytes | Path"]
 
 
-class Sealed(NamedTuple):
+class DiskSpace(NamedTuple):
+    """Room in a run's file system: bytes, and files and folders."""
+
+    size: int
+    inodes: int
+
+
+class SealedFile(NamedTuple):
     """A file in memory that nobody can change."""
 
     fd: int
     size: int
 
 
-def seal_stdin(data: bytes | Iterable[bytes]) -> Sealed:
+def seal_stdin(data: bytes | Iterable[bytes]) -> SealedFile:
     """Return a file that holds `data`, for the caller to close."""
     fd = memory_file("stdin")
     try:
@@ -42,12 +46,12 @@ def seal_stdin(data: bytes | Iterable[bytes]) -> Sealed:
                     f"the input is above the maximum of {format_size(MAX_STDIN)}; "
                     "share it as a file with --dir, or pipe it to `judgebox run`"
                 )
-            _write_all(fd, chunk)
+            write_all(fd, chunk)
         seal(fd)
     except BaseException:
         os.close(fd)
         raise
-    return Sealed(fd, size)
+    return SealedFile(fd, size)
 
 
 def reopen(fd: int) -> int:
@@ -55,17 +59,17 @@ def reopen(fd: int) -> int:
     return os.open(f"/proc/self/fd/{fd}", os.O_RDONLY)
 
 
-def space_for(files: Files) -> Space:
+def space_for(files: Files) -> DiskSpace:
     """Return the room that `files` take. Raises `InputError` if they cannot be staged."""
     if not files:
-        return _NOTHING
+        return DiskSpace(0, 0)
     for name in files:
         _check_name(name)
     folders = _folders(files)
     if clash := folders.intersection(files):
         raise InputError(f"{min(clash)!r} is given as both a file and a folder; rename one")
     sizes = (len(data) if isinstance(data, bytes) else _size(data) for data in files.values())
-    space = Space(sum(-(-size // PAGE) * PAGE for size in sizes), len(files) + len(folders))
+    space = DiskSpace(sum(-(-size // PAGE) * PAGE for size in sizes), len(files) + len(folders))
     if space.size > MAX_FILES_SIZE or space.inodes > MAX_FILES:
         raise InputError(
             f"a run takes at most {MAX_FILES:,} files of {format_size(MAX_FILES_SIZE)} in all; "
@@ -74,9 +78,9 @@ def space_for(files: Files) -> Space:
     return space
 
 
-def rounded_up(space: Space) -> Space:
-    """Return a little more room, which is the same for small files of many sizes."""
-    return Space((space.size | 0xFFFF) + 1, (space.inodes | 0xF) + 1)
+def rounded_up(space: DiskSpace) -> DiskSpace:
+    """Round up, so that jobs with small files of different sizes have equal specs."""
+    return DiskSpace((space.size | 0xFFFF) + 1, (space.inodes | 0xF) + 1)
 
 
 def stage(files: Files, work: int, owner: int | None) -> None:
@@ -90,7 +94,7 @@ def stage(files: Files, work: int, owner: int | None) -> None:
         fd = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=work)
         try:
             if isinstance(data, bytes):
-                _write_all(fd, data)
+                write_all(fd, data)
             else:
                 with data.open("rb") as source:
                     while os.sendfile(fd, source.fileno(), None, GiB):
@@ -100,12 +104,6 @@ def stage(files: Files, work: int, owner: int | None) -> None:
                 os.fchown(fd, owner, owner)
         finally:
             os.close(fd)
-
-
-def _write_all(fd: int, data: bytes) -> None:
-    rest = memoryview(data)
-    while rest:
-        rest = rest[os.write(fd, rest) :]
 
 
 def _folders(names: Iterable[str]) -> set[str]:
@@ -137,5 +135,5 @@ def _check_name(name: str) -> None:
     if len(encoded) > _MAX_NAME or max(map(len, parts)) > _MAX_PART:
         raise InputError(
             f"the name {name[:60]!r}... is too long; "
-            f"the most is {_MAX_PART} bytes a part and {_MAX_NAME} in all"
+            f"the maximum is {_MAX_PART} bytes a part and {_MAX_NAME} in all"
         )

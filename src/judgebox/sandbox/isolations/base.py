@@ -1,34 +1,28 @@
-"""What every isolation tells the supervisor about one box."""
+"""The base classes of isolations, and the isolation `none`."""
 
 import os
 from abc import ABC, abstractmethod
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 from judgebox.errors import HostError
 from judgebox.sandbox.filesystem.mount_plan import MountPlan
-from judgebox.sandbox.identity import Identity, is_open_to_all
+from judgebox.sandbox.filesystem.staging import DiskSpace
 from judgebox.sandbox.job import Warm
-from judgebox.sandbox.seccomp import Guard
-from judgebox.sandbox.wire import Field
+from judgebox.sandbox.seccomp.rules import Guard
+from judgebox.sandbox.supervisor.wire import Field
+from judgebox.sandbox.users import RunUser, is_world_readable
 
 _TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm")
 
 
-class Space(NamedTuple):
-    """How much a run's folders must hold: the files that it is given, and those it may write."""
-
-    size: int
-    inodes: int
-
-
 class Isolation(ABC):
-    """The walls of one box."""
+    """How one box is confined: it supplies fields of the supervisor's messages."""
 
     name: ClassVar[str]
     maps_owners: ClassVar[bool] = False
     """Whether it can try to show root's files as those of the spare user."""
     processes_in_cgroup: ClassVar[int] = 0
-    """How many of ours are in a run's cgroup."""
+    """How many of judgebox's own processes are in a run's cgroup."""
     can_be_warm: ClassVar[bool] = True
 
     work: str
@@ -38,14 +32,14 @@ class Isolation(ABC):
     """The id that programs switch to, if they do not keep the caller's."""
     guards: Guard | None = None
     """None for no seccomp filter, and no loss of privilege."""
-    fellow_processes: int | None = None
-    """How many of ours RLIMIT_NPROC counts with a run's. None if it counts strangers too."""
+    helper_processes: int | None = None
+    """How many of judgebox's processes RLIMIT_NPROC counts. None if it counts unrelated ones."""
 
-    def __init__(self, scene: MountPlan, warm: Warm | None = None) -> None:
-        self.scene, self.warm = scene, warm
-        self.host_folders = [item.path for item in scene.writable]
+    def __init__(self, mount_plan: MountPlan, warm: Warm | None = None) -> None:
+        self.mount_plan, self.warm = mount_plan, warm
+        self.host_folders = [mount.path for mount in mount_plan.writable]
         """Where a run can write to the host's own file systems."""
-        self._identity: Identity | None = None
+        self._run_user: RunUser | None = None
         try:
             self._set_up()
         except BaseException:
@@ -54,7 +48,7 @@ class Isolation(ABC):
 
     @abstractmethod
     def _set_up(self) -> None:
-        """Work out the box. Raises `JudgeboxError` if the scene cannot be shown this way."""
+        """Plan the box. Raises `JudgeboxError` if this isolation cannot show the mounts."""
 
     @classmethod
     def reaches(cls, folder: str) -> bool:
@@ -66,31 +60,30 @@ class Isolation(ABC):
         return []
 
     @abstractmethod
-    def plan_fields(self, space: Space) -> list[Field]:
+    def plan_fields(self, space: DiskSpace) -> list[Field]:
         """Return the isolation's part of a run's plan."""
 
     def release(self) -> None:
         """Close this process's descriptors, and touch nothing that the box still uses."""
-        if self._identity:
-            self._identity.close()
+        if self._run_user:
+            self._run_user.close()
 
     def clean_up(self) -> None:  # noqa: B027
         """Remove what a supervisor that was killed has left."""
 
-    def _take_identity(self) -> None:
-        self._identity = Identity()
-        self.spare_user = self._identity.spare
+    def _claim_user(self) -> None:
+        self._run_user = RunUser()
+        self.spare_user = self._run_user.spare
         if not self.spare_user:
             return
-        self.fellow_processes = 0
-        for item in () if self.maps_owners else self.scene.items:
-            readable = item.access != "read" or is_open_to_all(item.source)
-            if item.access != "none" and not (
-                readable and self.reaches(os.path.dirname(item.path))
-            ):
+        self.helper_processes = 0
+        for mount in () if self.maps_owners else self.mount_plan.mounts:
+            readable = mount.access != "read" or is_world_readable(mount.source)
+            usable = readable and self.reaches(os.path.dirname(mount.path))
+            if mount.access != "none" and not usable:
                 raise HostError(
                     f"under {self.name}, root's runs have a user of their own, who cannot reach "
-                    f"{item.path!r}; use a toolchain or folder that all users can read, "
+                    f"{mount.path!r}; use a toolchain or folder that all users can read, "
                     "or start judgebox as an ordinary user"
                 )
 
@@ -112,7 +105,7 @@ class HostFolder(Isolation):
                 return folder
         raise HostError("found no temporary folder in which programs can run; name one in TMPDIR")
 
-    def plan_fields(self, space: Space) -> list[Field]:
+    def plan_fields(self, space: DiskSpace) -> list[Field]:
         steps = [("step", "folder", path, 0o700) for path in self._own_folders]
         return [("folder", self.folder), ("owner", self.spare_user or 0), *steps]
 
@@ -124,6 +117,6 @@ class HostFolder(Isolation):
 
 
 class Unconfined(HostFolder):
-    """Limits and a work folder, for a program that is trusted with all that the caller has."""
+    """Limits and a work folder only, for a program that is as trusted as the caller."""
 
     name = "none"

@@ -1,7 +1,7 @@
 """The isolation `landlock`, for hosts with no user namespaces, such as a default container.
 
-The program is among the host's files and processes. Landlock holds it to the scene's files, and
-seccomp closes what Landlock does not cover.
+The program is among the host's files and processes. Landlock restricts it to the mount plan,
+and seccomp closes what Landlock does not cover.
 """
 
 import os
@@ -9,11 +9,12 @@ from collections.abc import Iterator
 
 from judgebox.errors import HostError, InputError
 from judgebox.host import kernel
-from judgebox.sandbox.filesystem.mount_plan import DEVICES, Item, enclosing, is_inside
-from judgebox.sandbox.identity import can_switch_user, is_passable
-from judgebox.sandbox.isolations.base import HostFolder, Space
-from judgebox.sandbox.seccomp import Guard
-from judgebox.sandbox.wire import Field
+from judgebox.sandbox.filesystem.mount_plan import DEVICES, Mount, enclosing, is_inside
+from judgebox.sandbox.filesystem.staging import DiskSpace
+from judgebox.sandbox.isolations.base import HostFolder
+from judgebox.sandbox.seccomp.rules import Guard
+from judgebox.sandbox.supervisor.wire import Field
+from judgebox.sandbox.users import can_switch_user, is_world_searchable
 
 # From linux/landlock.h.
 _EXECUTE, _WRITE_FILE, _READ_FILE, _READ_FOLDER = 1, 2, 4, 8
@@ -41,7 +42,7 @@ class Landlock(HostFolder):
         self._abi = abi = kernel.landlock_abi()
         if not abi:
             raise HostError("this kernel or container has no Landlock")
-        self._take_identity()
+        self._claim_user()
         super()._set_up()
         self.guards = Guard.NO_NAMESPACES
         self.guards |= Guard.OLD_TRUNCATION if abi < _TRUNCATION_ABI else Guard.NOTHING
@@ -50,9 +51,9 @@ class Landlock(HostFolder):
 
     @classmethod
     def reaches(cls, folder: str) -> bool:
-        return is_passable(folder) or not can_switch_user()
+        return is_world_searchable(folder) or not can_switch_user()
 
-    def plan_fields(self, space: Space) -> list[Field]:
+    def plan_fields(self, space: DiskSpace) -> list[Field]:
         known = (1 << _RIGHTS_IN_ABI.get(self._abi, 16)) - 1
         network = _TCP if self._abi >= _NETWORK_ABI else 0
         scopes = _SIGNALS_AND_ABSTRACT_SOCKETS if self._abi >= _SCOPES_ABI else 0
@@ -72,23 +73,23 @@ class Landlock(HostFolder):
         yield "/proc/self/", _READ_FILE | _READ_FOLDER
         for pattern in _SETTINGS:
             yield from ((os.path.realpath(path), _READ_FILE) for path in glob.glob(pattern))
-        for item in self.scene.items:
-            self._check_nesting(item)
-            if item.access != "none":
-                hidden = [each.path for each in self.scene.items if each.access == "none"]
-                yield from _around(item.path, _RIGHTS[item.access], hidden)
+        for mount in self.mount_plan.mounts:
+            self._check_nesting(mount)
+            if mount.access != "none":
+                hidden = [each.path for each in self.mount_plan.mounts if each.access == "none"]
+                yield from _around(mount.path, _RIGHTS[mount.access], hidden)
 
-    def _check_nesting(self, item: Item) -> None:
-        around = enclosing(item.path, self.scene.items)
-        if around and around.access == "write" and item.access != "write":
+    def _check_nesting(self, mount: Mount) -> None:
+        around = enclosing(mount.path, self.mount_plan.mounts)
+        if around and around.access == "write" and mount.access != "write":
             raise InputError(
-                f"under landlock, {item.path!r} cannot be protected inside the writable "
+                f"under landlock, {mount.path!r} cannot be protected inside the writable "
                 f"{around.path!r}; share a writable folder that does not hold it"
             )
 
 
 def _around(path: str, rights: int, hidden: list[str]) -> Iterator[tuple[str, int]]:
-    """Rules only add rights. So a folder that holds something hidden is allowed entry by entry."""
+    """Allow `path` without `hidden`. Rules only add rights, so that goes entry by entry."""
     inside = [each for each in hidden if is_inside(each, path)]
     if not inside:
         yield path, rights if os.path.isdir(path) else rights & _FILE_RIGHTS

@@ -1,10 +1,10 @@
-/* Answers for the system calls that Landlock does not cover and a seccomp filter cannot judge.
+/* Handles seccomp notifications: the calls that neither Landlock nor a filter can check.
  *
- * The program can change its memory while we look. So a call with a path either goes on to
+ * The program can change its memory while we look. So a call with a path either continues to
  * Landlock's own check, or is carried out here, on our copy of the path:
  *
- *   - signals and scheduling go on if their target is one of the run's processes;
- *   - a change of group or session goes on, and so cannot happen while init is killing groups;
+ *   - signals and scheduling continue if their target is one of the run's processes;
+ *   - a change of group or session continues, and so cannot happen while init is killing groups;
  *   - modes and times are set here, on files in the folders that the run may write;
  *   - /dev/shm/NAME is served from a folder of the run's own, for semaphores and shared memory;
  *   - a Unix socket is bound or connected here, if its path is in the run's own folder.
@@ -13,8 +13,6 @@
 
 #include <limits.h>
 #include <sys/ioctl.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
 
 /* linux/seccomp.h, which older systems have without these. */
 typedef struct {
@@ -23,26 +21,26 @@ typedef struct {
     int32_t number;
     uint32_t architecture;
     uint64_t address, arguments[6];
-} Call;
+} Request;
 
 typedef struct {
     uint64_t id;
     int64_t value;
     int32_t error;
-    uint32_t go_on;
-} Answer;
+    uint32_t flags;
+} Response;
 
 typedef struct {
     uint64_t id;
     uint32_t flags, fd, new_fd, new_flags;
-} Gift;
+} AddFd;
 
-#define RECEIVE _IOWR('!', 0, Call)
-#define SEND _IOWR('!', 1, Answer)
+#define RECEIVE _IOWR('!', 0, Request)
+#define SEND _IOWR('!', 1, Response)
 #define IS_WAITING _IOR('!', 2, uint64_t)
-#define GIVE _IOW('!', 3, Gift)
+#define ADD_FD _IOW('!', 3, AddFd)
 
-#define GO_ON (-2) /* any other result is that of a system call, with errno */
+#define CONTINUE (-2) /* any other result is that of a system call, with errno */
 #define SHARED_MEMORY "/dev/shm/"
 #define SELF "/proc/self/"
 
@@ -52,32 +50,31 @@ static long refuse(int error) {
 }
 
 /* Copies up to `size` of the caller's bytes, and returns how many there were. */
-static size_t copy_in(const Broker *broker, const Call *call, uint64_t from, void *to,
+static size_t copy_in(const Broker *broker, const Request *call, uint64_t from, void *to,
                       size_t size) {
-    char name[32];
-    snprintf(name, sizeof name, "%u/mem", call->thread);
-    int memory = openat(proc, name, O_RDONLY | O_CLOEXEC);
+    int memory = openat(proc, FORMAT("%u/mem", call->thread), O_RDONLY | O_CLOEXEC);
     bool same_thread = ioctl(broker->listener, IS_WAITING, &call->id) == 0;
     ssize_t count = memory >= 0 && same_thread ? pread(memory, to, size, from) : 0;
     close_fd(&memory);
-    return MOST(count, 0);
+    return MAX(count, 0);
 }
 
-static bool copy_path(const Broker *broker, const Call *call, uint64_t from, char path[PATH_MAX]) {
+static bool copy_path(const Broker *broker, const Request *call, uint64_t from,
+                      char path[PATH_MAX]) {
     return memchr(path, '\0', copy_in(broker, call, from, path, PATH_MAX));
 }
 
 /* A negative target is a group, which is the run's if its leader is. */
-static long reach_process(pid_t target) {
+static long allow_if_in_run(pid_t target) {
     int64_t process = llabs(target);
     do
-        process = number_after(read_file(proc, "%lld/status", (long long)process), "PPid:");
+        process = number_after(read_file(proc, FORMAT("%lld/status", (long long)process)), "PPid:");
     while (process > 1 && process != getpid());
-    return process == getpid() ? GO_ON : refuse(ESRCH);
+    return process == getpid() ? CONTINUE : refuse(ESRCH);
 }
 
 /* Opens what the caller means by a folder and a path. With no path, that is the folder itself. */
-static int open_path(const Call *call, int folder, const char *path, int flags) {
+static int open_path(const Request *call, int folder, const char *path, int flags) {
     char name[PATH_MAX + 64];
     const char *slash = *path ? "/" : "";
     if (!strncmp(path, SELF, strlen(SELF)))
@@ -92,7 +89,7 @@ static int open_path(const Call *call, int folder, const char *path, int flags) 
     return openat(proc, name, O_PATH | O_CLOEXEC | (follow ? 0 : O_NOFOLLOW));
 }
 
-static int open_target(const Broker *broker, const Call *call, int folder, uint64_t address,
+static int open_target(const Broker *broker, const Request *call, int folder, uint64_t address,
                        int flags) {
     char path[PATH_MAX] = "";
     if (address && !copy_path(broker, call, address, path))
@@ -102,9 +99,8 @@ static int open_target(const Broker *broker, const Call *call, int folder, uint6
 
 /* Tells whether a file is inside one of the folders that the plan lists under `key`. */
 static bool is_inside(const Broker *broker, const char *key, int file) {
-    char link[32], real[PATH_MAX + 1] = "";
-    snprintf(link, sizeof link, "self/fd/%d", file);
-    if (readlinkat(proc, link, real, PATH_MAX) < 0)
+    char real[PATH_MAX + 1] = "";
+    if (readlinkat(proc, FORMAT("self/fd/%d", file), real, PATH_MAX) < 0)
         return false;
     EACH (folder, broker->plan, key) {
         size_t length = strlen(folder);
@@ -115,11 +111,10 @@ static bool is_inside(const Broker *broker, const char *key, int file) {
 }
 
 /* Sets the mode, or for utimensat the times, that `value` gives. */
-static long change(const Broker *broker, const Call *call, int target, uint64_t value) {
+static long change(const Broker *broker, const Request *call, int target, uint64_t value) {
     if (target < 0)
         return -1;
-    char link[32];
-    snprintf(link, sizeof link, "self/fd/%d", target);
+    const char *link = FORMAT("self/fd/%d", target);
     struct timespec times[2];
     long result;
     if (!is_inside(broker, "host_folder", target))
@@ -135,7 +130,7 @@ static long change(const Broker *broker, const Call *call, int target, uint64_t 
 }
 
 /* Returns NAME if the path at `address` is /dev/shm/NAME. */
-static const char *shared_name(const Broker *broker, const Call *call, uint64_t address,
+static const char *shared_name(const Broker *broker, const Request *call, uint64_t address,
                                char path[PATH_MAX]) {
     const char *name = path + strlen(SHARED_MEMORY);
     bool shared = copy_path(broker, call, address, path) &&
@@ -143,33 +138,35 @@ static const char *shared_name(const Broker *broker, const Call *call, uint64_t 
     return shared && !strchr(name, '/') && strcmp(name, ".") && strcmp(name, "..") ? name : NULL;
 }
 
-static long open_shared(const Broker *broker, const Call *call, uint64_t address, int flags) {
+static long open_shared(const Broker *broker, const Request *call, uint64_t address, int flags) {
     char path[PATH_MAX];
     const char *name = shared_name(broker, call, address, path);
     if (!name)
-        return GO_ON;
+        return CONTINUE;
     int kept = flags & (O_ACCMODE | O_CREAT | O_EXCL | O_TRUNC);
     int fd = openat(broker->shared_memory, name, kept | O_NOFOLLOW | O_CLOEXEC, 0600);
-    Gift gift = {.id = call->id, .fd = fd, .new_flags = flags & O_CLOEXEC};
-    long given = fd < 0 ? -1 : ioctl(broker->listener, GIVE, &gift);
+    AddFd add = {.id = call->id, .fd = fd, .new_flags = flags & O_CLOEXEC};
+    long given = fd < 0 ? -1 : ioctl(broker->listener, ADD_FD, &add);
     close_fd(&fd);
     return given;
 }
 
-static long link_shared(const Broker *broker, const Call *call, uint64_t old, uint64_t new) {
+static long link_shared(const Broker *broker, const Request *call, uint64_t old, uint64_t new) {
     char paths[2][PATH_MAX];
     const char *from = shared_name(broker, call, old, paths[0]);
     const char *to = shared_name(broker, call, new, paths[1]);
-    return from && to ? linkat(broker->shared_memory, from, broker->shared_memory, to, 0) : GO_ON;
+    return from && to ? linkat(broker->shared_memory, from, broker->shared_memory, to, 0)
+                      : CONTINUE;
 }
 
-static long unlink_shared(const Broker *broker, const Call *call, uint64_t address) {
+static long unlink_shared(const Broker *broker, const Request *call, uint64_t address) {
     char path[PATH_MAX];
     const char *name = shared_name(broker, call, address, path);
-    return name ? unlinkat(broker->shared_memory, name, 0) : GO_ON;
+    return name ? unlinkat(broker->shared_memory, name, 0) : CONTINUE;
 }
 
-static int socket_for(const Broker *broker, const Call *call, const struct sockaddr_un *address) {
+static int socket_for(const Broker *broker, const Request *call,
+                      const struct sockaddr_un *address) {
     bool binds = call->number == SYS_bind;
     int place = open_path(call, AT_FDCWD, binds ? "" : address->sun_path, 0), fd;
     if (place < 0)
@@ -183,26 +180,27 @@ static int socket_for(const Broker *broker, const Call *call, const struct socka
 }
 
 /* Carries out bind or connect on a socket of ours, which then takes the place of the caller's. */
-static long attach_socket(const Broker *broker, const Call *call) {
+static long attach_socket(const Broker *broker, const Request *call) {
     enum { IN_PLACE = 1 };
     struct sockaddr_un address = {0};
     int theirs = call->arguments[0];
-    size_t size = LEAST((uint32_t)call->arguments[2], sizeof address - 1);
+    size_t size = MIN((uint32_t)call->arguments[2], sizeof address - 1);
     copy_in(broker, call, call->arguments[1], &address, size);
-    const char *flags = strstr(read_file(proc, "%u/fdinfo/%d", call->thread, theirs), "flags:");
+    const char *flags =
+        strstr(read_file(proc, FORMAT("%u/fdinfo/%d", call->thread, theirs)), "flags:");
     if (!flags || address.sun_family != AF_UNIX || !*address.sun_path)
         return refuse(EACCES);
     int kept = strtol(flags + strlen("flags:"), NULL, 8);
 
     int ours = socket_for(broker, call, &address);
-    Gift gift = {call->id, IN_PLACE, ours, theirs, kept & O_CLOEXEC};
+    AddFd add = {call->id, IN_PLACE, ours, theirs, kept & O_CLOEXEC};
     bool given = ours >= 0 && fcntl(ours, F_SETFL, kept & O_NONBLOCK) == 0 &&
-                 ioctl(broker->listener, GIVE, &gift) >= 0;
+                 ioctl(broker->listener, ADD_FD, &add) >= 0;
     close_fd(&ours);
     return given ? 0 : -1;
 }
 
-static long decide(const Broker *broker, const Call *call) {
+static long decide(const Broker *broker, const Request *call) {
     const uint64_t *a = call->arguments;
     switch (call->number) {
 #ifdef SYS_open
@@ -232,11 +230,11 @@ static long decide(const Broker *broker, const Call *call) {
         return attach_socket(broker, call);
     case SYS_setsid:
     case SYS_setpgid:
-        return GO_ON;
+        return CONTINUE;
     case SYS_setpriority:
-        return reach_process(a[1]);
+        return allow_if_in_run(a[1]);
     default:
-        return reach_process(a[0]);
+        return allow_if_in_run(a[0]);
     }
 }
 
@@ -245,16 +243,16 @@ Broker broker_open(const Message *plan, int channel) {
     static Message message;
     if (channel < 0 || !receive_message(channel, &message))
         return (Broker){.listener = -1};
-    use_files_as(number(plan, "uid"));
+    set_fs_user(number(plan, "uid"));
     int folder = open(field(plan, "shared_memory"), O_PATH | O_DIRECTORY | O_CLOEXEC);
     return (Broker){plan, fd_named(&message, "listener"), folder};
 }
 
 void broker_answer(const Broker *broker) {
-    Call call = {0};
+    Request call = {0};
     if (ioctl(broker->listener, RECEIVE, &call) < 0)
         return; /* its caller was interrupted or killed */
     long result = decide(broker, &call);
-    Answer answer = {call.id, MOST(result, 0), result == -1 ? -errno : 0, result == GO_ON};
+    Response answer = {call.id, MAX(result, 0), result == -1 ? -errno : 0, result == CONTINUE};
     ioctl(broker->listener, SEND, &answer);
 }

@@ -7,25 +7,21 @@
  */
 #include "supervisor.h"
 
-#include <signal.h>
 #include <sys/eventfd.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 
 enum { CALL_CLONE3 = 435 };
 #define INTO_CGROUP 0x200000000ULL
 
-static int open_figure(int folder, const char *name) {
+static int open_counter(int folder, const char *name) {
     return openat(folder, name, O_RDONLY | O_CLOEXEC);
 }
 
 /* Returns an eventfd that counts each time this v1 cgroup, or one above it, is out of memory. */
 static int count_ooms(int folder) {
     int counter = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    int control = open_figure(folder, "memory.oom_control");
-    char request[32];
-    snprintf(request, sizeof request, "%d %d", counter, control);
-    if (write_file(folder, "cgroup.event_control", request) < 0)
+    int control = open_counter(folder, "memory.oom_control");
+    if (write_file(folder, "cgroup.event_control", FORMAT("%d %d", counter, control)) < 0)
         close_fd(&counter);
     close_fd(&control);
     return counter;
@@ -84,15 +80,15 @@ void cgroup_create(Cgroup *cgroup, const Message *plan) {
     }
     int memory = cgroup->folders[MEMORY];
     bool v1 = cgroup->version == 1;
-    cgroup->cpu_usage = open_figure(folder_of(cgroup, CPU), v1 ? "cpuacct.usage" : "cpu.stat");
-    cgroup->peak = open_figure(memory, v1 ? "memory.max_usage_in_bytes" : "memory.peak");
-    cgroup->kills = open_figure(memory, v1 ? "memory.oom_control" : "memory.events");
+    cgroup->cpu_usage = open_counter(folder_of(cgroup, CPU), v1 ? "cpuacct.usage" : "cpu.stat");
+    cgroup->peak = open_counter(memory, v1 ? "memory.max_usage_in_bytes" : "memory.peak");
+    cgroup->kills = open_counter(memory, v1 ? "memory.oom_control" : "memory.events");
     if (v1) {
         cgroup->oom_balance = 0;
         take_count(cgroup->outer_events);
         cgroup->events = count_ooms(memory);
     } else {
-        cgroup->events = open_figure(memory, "memory.events");
+        cgroup->events = open_counter(memory, "memory.events");
     }
     CHECK(cgroup->events, "watch the cgroup's memory events");
 }
@@ -123,16 +119,16 @@ int64_t cgroup_cpu(const Cgroup *cgroup) {
 }
 
 /* The run's own memory is what the kernel could not reclaim: anonymous pages and those of tmpfs. */
-void cgroup_sample(const Cgroup *cgroup, Gauge *gauge) {
+void cgroup_sample(const Cgroup *cgroup, MemoryUsage *memory) {
     bool v1 = cgroup->version == 1;
     const char *stat = read_file(cgroup->folders[MEMORY], "memory.stat");
     int64_t tmpfs = number_after(stat, "shmem ");
     int64_t held = number_after(stat, v1 ? "rss " : "anon ") + tmpfs;
     int64_t cache = number_after(stat, v1 ? "cache " : "file ") - tmpfs;
     int64_t mapped = number_after(stat, v1 ? "mapped_file " : "file_mapped ");
-    gauge->peak = MOST(gauge->peak, held);
-    gauge->cache = MOST(gauge->cache, cache);
-    gauge->foreign = MOST(gauge->foreign, mapped);
+    memory->peak = MAX(memory->peak, held);
+    memory->cache = MAX(memory->cache, cache);
+    memory->file_backed = MAX(memory->file_backed, mapped);
 }
 
 /* Tells the run's own cap from an outer cgroup's and the host's, which `oom_kill` counts too. */
@@ -152,12 +148,12 @@ void cgroup_report(const Cgroup *cgroup, Message *result) {
     int memory = cgroup->folders[MEMORY];
     bool v1 = cgroup->version == 1;
     int64_t peak = atoll(read_text(cgroup->peak));
-    put_figure(result, "charged_peak", peak);
-    put_figure(result, "oom_kills", number_after(read_text(cgroup->kills), "oom_kill "));
+    put_nonzero(result, "charged_peak", peak);
+    put_nonzero(result, "oom_kills", number_after(read_text(cgroup->kills), "oom_kill "));
     if (peak > MIB) { /* else the rest is not worth its cost */
         int64_t charged = atoll(read_file(memory, v1 ? "memory.usage_in_bytes" : "memory.current"));
-        put_figure(result, "cache",
-                   charged - number_after(read_file(memory, "memory.stat"), "shmem "));
+        put_nonzero(result, "cache",
+                    charged - number_after(read_file(memory, "memory.stat"), "shmem "));
     }
 }
 

@@ -5,13 +5,10 @@
  */
 #include "supervisor.h"
 
-#include <sys/stat.h>
-#include <time.h>
-
-#define DEEPEST 256
+#define MAX_DEPTH 256
 #define CLOCK_GRAIN (20 * MS)    /* by which a file's times may be early */
 #define SMALL 500                /* entries that are cheap to walk */
-#define LEAST_SIZE 1024          /* what even an empty file counts for */
+#define MIN_FILE_SIZE 1024       /* what even an empty file counts for */
 #define UNMEASURABLE (1LL << 47) /* over every limit */
 
 typedef struct {
@@ -26,9 +23,7 @@ static bool is_since(struct statx_timestamp time, int64_t since) {
 /* A program must not hide what it writes by locking its owner out of a folder. */
 static void unlock(int parent, const char *name, mode_t mode) {
     int fd = openat(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    char link[32];
-    snprintf(link, sizeof link, "self/fd/%d", fd);
-    fchmodat(proc, link, (mode & 07777) | 0500, 0);
+    fchmodat(proc, FORMAT("self/fd/%d", fd), (mode & 07777) | 0500, 0);
     close_fd(&fd);
 }
 
@@ -38,10 +33,10 @@ static void add_entry(Walk *walk, int parent, const char *name, int depth) {
         return;
     bool new =
         is_since(state.stx_mask & STATX_BTIME ? state.stx_btime : state.stx_ctime, walk->since);
-    *(new ? &walk->new : &walk->old) += MOST((int64_t)state.stx_blocks * 512, LEAST_SIZE);
+    *(new ? &walk->new : &walk->old) += MAX((int64_t)state.stx_blocks * 512, MIN_FILE_SIZE);
     if (!S_ISDIR(state.stx_mode))
         return;
-    if (depth == DEEPEST) {
+    if (depth == MAX_DEPTH) {
         walk->new = new ? UNMEASURABLE : walk->new;
         return;
     }
@@ -57,7 +52,7 @@ static void add_entry(Walk *walk, int parent, const char *name, int depth) {
 
 int64_t space_used(const struct statfs *space) {
     return (space->f_blocks - space->f_bfree) * space->f_bsize +
-           (space->f_files - space->f_ffree) * LEAST_SIZE;
+           (space->f_files - space->f_ffree) * MIN_FILE_SIZE;
 }
 
 static int64_t file_systems_used(const Message *plan) {
@@ -70,23 +65,21 @@ static int64_t file_systems_used(const Message *plan) {
 }
 
 Disk disk_at_start(const Message *plan) {
-    struct timespec epoch;
-    clock_gettime(CLOCK_REALTIME, &epoch);
-    Disk disk = {
-        .since = epoch.tv_sec * SECOND + epoch.tv_nsec, .used = file_systems_used(plan), .old = -1};
-    disk_overfull(&disk, plan); /* for the size of what is there */
+    Disk disk = {.since = read_clock(CLOCK_REALTIME), .used = file_systems_used(plan), .old = -1};
+    disk_exceeded(&disk, plan); /* for the size of what is there */
     return disk;
 }
 
-bool disk_overfull(Disk *disk, const Message *plan) {
-    int64_t backstop = number(plan, "disk_backstop"), used = file_systems_used(plan);
-    disk->growth += MOST(used - disk->used, 0);
+bool disk_exceeded(Disk *disk, const Message *plan) {
+    int64_t threshold = number(plan, "disk_threshold"), used = file_systems_used(plan);
+    disk->growth += MAX(used - disk->used, 0);
     disk->used = used;
 
-    Walk walk = {.since = disk->since, .entries_left = disk->growth > backstop ? INT64_MAX : SMALL};
+    Walk walk = {.since = disk->since,
+                 .entries_left = disk->growth > threshold ? INT64_MAX : SMALL};
     EACH (path, plan, "host_folder")
         add_entry(&walk, AT_FDCWD, path, 0);
     if (walk.entries_left > 0 && disk->old < 0)
         disk->old = walk.old;
-    return walk.new + (disk->old < 0 ? 0 : MOST(walk.old - disk->old, 0)) > backstop;
+    return walk.new + (disk->old < 0 ? 0 : MAX(walk.old - disk->old, 0)) > threshold;
 }

@@ -1,9 +1,7 @@
 /* Folders on the host that a program has written to. Links in them are never followed. */
 #include "supervisor.h"
 
-#include <sys/stat.h>
-
-#define DEEPEST 64
+#define MAX_DEPTH 64
 
 DIR *open_folder(int parent, const char *name) {
     int fd = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -20,7 +18,7 @@ const char *next_name(DIR *folder) {
     return NULL;
 }
 
-/* Returns whether it got anywhere. Folders nested too deep are moved up to `top` for later. */
+/* Returns whether it made progress. Folders nested too deep are moved up to `top` for later. */
 static bool empty_folder(DIR *folder, int top, int depth) {
     static unsigned moved;
     bool progress = false;
@@ -33,14 +31,13 @@ static bool empty_folder(DIR *folder, int top, int depth) {
         if (errno != EISDIR)
             continue;
         fchmodat(fd, name, 0700, 0); /* no link: the run is dead, and this was a folder */
-        DIR *inner = depth < DEEPEST ? open_folder(fd, name) : NULL;
+        DIR *inner = depth < MAX_DEPTH ? open_folder(fd, name) : NULL;
         if (inner) {
             progress |= empty_folder(inner, top, depth + 1);
             closedir(inner);
             progress |= unlinkat(fd, name, AT_REMOVEDIR) == 0;
-        } else if (depth == DEEPEST) {
-            char spare[32];
-            snprintf(spare, sizeof spare, "moved-%u", moved++);
+        } else if (depth == MAX_DEPTH) {
+            const char *spare = FORMAT("moved-%u", moved++);
             progress |= renameat(fd, name, top, spare) == 0 || errno == ENOTEMPTY ||
                         errno == ENOTDIR || errno == EEXIST;
         }

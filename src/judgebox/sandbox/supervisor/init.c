@@ -11,11 +11,9 @@
 #include "supervisor.h"
 
 #include <poll.h>
-#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 
 /* Reaps what has ended. Returns whether any process is left. */
@@ -58,20 +56,20 @@ static void report_usage(Message *report) {
     put_number(report, "disk_io", (usage.ru_inblock + usage.ru_oublock) * 512);
 }
 
-static _Noreturn void reap_until_done(pid_t program, int channel, int endings, Broker broker) {
+static _Noreturn void reap_until_done(pid_t program, int channel, int sigchld_fd, Broker broker) {
     Message *report = new_message();
     struct pollfd events[] = {{.fd = channel, .events = POLLIN},
-                              {.fd = endings, .events = POLLIN},
+                              {.fd = sigchld_fd, .events = POLLIN},
                               {.fd = broker.listener, .events = POLLIN}};
-    bool alive, told = false;
+    bool alive, reported = false;
     while ((alive = reap(program, report, WNOHANG)) && !events[0].revents) {
-        if (!told && field(report, "status"))
-            told = send_message(channel, report);
+        if (!reported && field(report, "status"))
+            reported = send_message(channel, report);
         struct signalfd_siginfo ignored;
         if (poll(events, 3, -1) <= 0)
             continue;
         if (events[1].revents)
-            CHECK(read(endings, &ignored, sizeof ignored), "wait for the program");
+            CHECK(read(sigchld_fd, &ignored, sizeof ignored), "wait for the program");
         if (events[2].revents & POLLIN)
             broker_answer(&broker);
         else if (events[2].revents)
@@ -83,15 +81,15 @@ static _Noreturn void reap_until_done(pid_t program, int channel, int endings, B
     }
     report_usage(report);
     send_message(channel, report);
-    /* Exiting frees the namespaces, which is slow: leave the core to the result until told. */
+    /* Exiting frees the namespaces, which is slow: wait until the result has been sent. */
     events[0].events = 0;
     poll(events, 1, -1);
     _exit(0);
 }
 
-void init_main(const Message *plan, const Cgroup *cgroup, Ends ends) {
+void init_main(const Message *plan, const Cgroup *cgroup, RunFds fds) {
     on_failure = NULL;
-    failure_channel = ends.program;
+    failure_channel = fds.program;
     CHECK(prctl(PR_SET_CHILD_SUBREAPER, 1), "become the run's reaper");
     run_steps(plan);
     CHECK(prctl(PR_SET_DUMPABLE, 0), "protect the run's init");
@@ -100,13 +98,11 @@ void init_main(const Message *plan, const Cgroup *cgroup, Ends ends) {
     sigemptyset(&child_ended);
     sigaddset(&child_ended, SIGCHLD);
     sigprocmask(SIG_BLOCK, &child_ended, NULL);
-    int endings = signalfd(-1, &child_ended, SFD_CLOEXEC);
-    CHECK(endings, "watch for the program's end");
+    int sigchld_fd = signalfd(-1, &child_ended, SFD_CLOEXEC);
+    CHECK(sigchld_fd, "watch for the program's end");
 
-    int to_broker[2] = {-1, -1};
-    if (field(plan, "landlock"))
-        CHECK(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, to_broker), "make a socket");
-    ends.broker = to_broker[1];
+    int broker = -1;
+    fds.broker = field(plan, "landlock") ? open_channel(&broker) : -1;
 
     bool joined;
     pid_t program = cgroup_fork(cgroup, &joined);
@@ -114,30 +110,30 @@ void init_main(const Message *plan, const Cgroup *cgroup, Ends ends) {
     if (!program) {
         if (!joined)
             cgroup_join(cgroup);
-        program_main(plan, ends);
+        program_main(plan, fds);
     }
-    failure_channel = ends.init;
-    close_all_but((int[]){ends.init, endings, proc, to_broker[0]}, 4);
+    failure_channel = fds.init;
+    close_all_but((int[]){fds.init, sigchld_fd, proc, broker}, 4);
     landlock_pin(plan, program);
-    reap_until_done(program, ends.init, endings, broker_open(plan, to_broker[0]));
+    reap_until_done(program, fds.init, sigchld_fd, broker_open(plan, broker));
 }
 
 /* For a process that is to be init, and is no fork of the supervisor. */
-void put_ends(Message *message, Ends ends) {
-    put_fd(message, "program", ends.program);
-    put_fd(message, "out", ends.out);
-    put_fd(message, "err", ends.err);
+void put_run_fds(Message *message, RunFds fds) {
+    put_fd(message, "program", fds.program);
+    put_fd(message, "out", fds.out);
+    put_fd(message, "err", fds.err);
 }
 
-Ends ends_in(const Message *message, int init) {
-    return (Ends){init, fd_named(message, "program"), fd_named(message, "out"),
-                  fd_named(message, "err"), .broker = -1};
+RunFds run_fds_in(const Message *message, int init) {
+    return (RunFds){init, fd_named(message, "program"), fd_named(message, "out"),
+                    fd_named(message, "err"), .broker = -1};
 }
 
 /* Inside bubblewrap, which is in the run's cgroup already. */
 void wrapped_init_main(void) {
-    static Message plan, ends;
-    if (!receive_message(CHANNEL_FD, &plan) || !receive_message(CHANNEL_FD, &ends))
+    static Message plan, fds;
+    if (!receive_message(CHANNEL_FD, &plan) || !receive_message(CHANNEL_FD, &fds))
         _exit(125);
-    init_main(&plan, &(Cgroup){.version = 0}, ends_in(&ends, CHANNEL_FD));
+    init_main(&plan, &(Cgroup){.version = 0}, run_fds_in(&fds, CHANNEL_FD));
 }

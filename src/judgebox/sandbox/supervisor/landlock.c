@@ -1,4 +1,4 @@
-/* Holds a program to the files that its plan allows. The caller knows the rights by number. */
+/* Restricts a program to the files that its plan allows. The caller knows the rights by number. */
 #include "supervisor.h"
 
 enum { CALL_CREATE_RULESET = 444, CALL_ADD_RULE, CALL_RESTRICT_SELF };
@@ -34,8 +34,7 @@ void landlock_enforce(int rules) {
 
 /* A rule is tied to an inode, and /proc makes new ones for files that nobody holds open. */
 void landlock_pin(const Message *plan, pid_t program) {
-    char own[32];
-    snprintf(own, sizeof own, "/proc/%d", program);
+    const char *own = FORMAT("/proc/%d", program);
     EACH (path, plan, "allow")
         if (!strncmp(path, "/proc/", 6))
             open(strcmp(path, "/proc/self/") ? path : own, O_PATH | O_CLOEXEC);

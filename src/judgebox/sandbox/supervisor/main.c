@@ -2,10 +2,8 @@
 #include "supervisor.h"
 
 #include <poll.h>
-#include <signal.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
 static Run run;
@@ -83,20 +81,20 @@ static void ask_for_short_slices(void) {
     syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
-static bool next_request(const int lifelines[LIFELINES], Message *request) {
-    struct pollfd events[LIFELINES];
-    for (int i = 0; i < LIFELINES; i++)
-        events[i] = (struct pollfd){.fd = lifelines[i], .events = POLLIN};
-    while (poll(events, LIFELINES, -1) < 0)
+static bool next_request(const int exit_fds[EXIT_FDS], Message *request) {
+    struct pollfd events[EXIT_FDS];
+    for (int i = 0; i < EXIT_FDS; i++)
+        events[i] = (struct pollfd){.fd = exit_fds[i], .events = POLLIN};
+    while (poll(events, EXIT_FDS, -1) < 0)
         if (errno != EINTR)
             fail("wait for a request");
     return !events[CALLER].revents && !events[SIGNALS].revents &&
-           receive_message(lifelines[CONTROL], request);
+           receive_message(exit_fds[CONTROL], request);
 }
 
-static void serve(const int lifelines[LIFELINES]) {
+static void serve(const int exit_fds[EXIT_FDS]) {
     static Message request, reply;
-    while (next_request(lifelines, &request)) {
+    while (next_request(exit_fds, &request)) {
         reply.size = reply.fd_count = 0;
         if (field(&request, "prepare")) {
             run_tear_down(&run);
@@ -104,11 +102,11 @@ static void serve(const int lifelines[LIFELINES]) {
             memcpy(&run.plan, &request, request.text + request.size - (char *)&request);
             run_prepare(&run, &reply);
         } else {
-            if (!watch(&run, &request, lifelines, &reply))
+            if (!watch(&run, &request, exit_fds, &reply))
                 return;
             close_fds(&request);
         }
-        if (!send_message(lifelines[CONTROL], &reply))
+        if (!send_message(exit_fds[CONTROL], &reply))
             return;
     }
 }
@@ -123,7 +121,7 @@ int main(int count, char **arguments) {
     int signals = take_signals();
     lift_soft_limits();
     umask(022);
-    /* The caller started another program, which has become this one. */
+    /* Started through systemd-run: tell the caller that the scope exists. */
     if (!strcmp(role, "greet")) {
         Message *greeting = new_message();
         put(greeting, "started", "");

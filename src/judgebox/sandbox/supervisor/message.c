@@ -1,11 +1,9 @@
-/* The wire format; its other half is sandbox/wire.py.
+/* The wire format; its other half is wire.py.
  *
  * A key may repeat. A field's further arguments follow it as fields with an empty key. The n-th
  * `fd` field names the n-th descriptor of the packet.
  */
 #include "supervisor.h"
-
-#include <sys/socket.h>
 
 typedef union {
     struct cmsghdr align;
@@ -21,12 +19,12 @@ bool receive_message(int channel, Message *message) {
                             .msg_control = &control,
                             .msg_controllen = sizeof control};
     ssize_t size;
-    /* A peer that dies with mail unread gives ECONNRESET once, ahead of its last words. */
+    /* A peer that dies with messages unread gives ECONNRESET once, before its last message. */
     do
         size = recvmsg(channel, &header, MSG_CMSG_CLOEXEC);
     while (size < 0 && (errno == EINTR || errno == ECONNRESET));
 
-    message->size = MOST(size, 0);
+    message->size = MAX(size, 0);
     message->text[message->size] = '\0';
     message->fd_count = 0;
     if (size <= 0)
@@ -77,15 +75,13 @@ void put(Message *message, const char *key, const char *value) {
 }
 
 /* A number that is left out reads as 0. */
-void put_figure(Message *message, const char *key, int64_t value) {
+void put_nonzero(Message *message, const char *key, int64_t value) {
     if (value)
         put_number(message, key, value);
 }
 
 void put_number(Message *message, const char *key, int64_t value) {
-    char text[24];
-    snprintf(text, sizeof text, "%lld", (long long)value);
-    put(message, key, text);
+    put(message, key, FORMAT("%lld", (long long)value));
 }
 
 void put_fd(Message *message, const char *name, int fd) {
@@ -119,10 +115,10 @@ const char *argument(const char *value, int index) {
 /* Returns every value of `key` as a vector for exec. */
 char **field_list(const Message *message, const char *key) {
     size_t count = 0;
-    char **list = grown(NULL, count, sizeof *list);
+    char **list = grow_array(NULL, count, sizeof *list);
     EACH (value, message, key) {
         list[count++] = (char *)value;
-        list = grown(list, count, sizeof *list);
+        list = grow_array(list, count, sizeof *list);
     }
     list[count] = NULL;
     return list;

@@ -2,9 +2,7 @@
 #include "supervisor.h"
 
 #include <sched.h>
-#include <signal.h>
 #include <sys/mount.h>
-#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/wait.h>
 
@@ -28,10 +26,8 @@ static int new_user_namespace(const char *uid_map, const char *gid_map) {
         return -1;
     while (!holder)
         pause();
-    char path[48];
-    snprintf(path, sizeof path, "/proc/%d/ns/user", holder);
     map_ids(holder, uid_map, gid_map);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int fd = open(FORMAT("/proc/%d/ns/user", holder), O_RDONLY | O_CLOEXEC);
     kill(holder, SIGKILL);
     waitpid(holder, NULL, 0);
     return fd;
@@ -52,8 +48,7 @@ static bool bind_mapped(int source, const char *target, int flags, const char *u
 }
 
 static void bind_plain(int source, const char *target, int flags) {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", source);
+    const char *path = FORMAT("/proc/self/fd/%d", source);
     CHECK(mount(path, target, NULL, MS_BIND | MS_REC, NULL), "bind %s", target + 1);
     if (set_attributes(AT_FDCWD, target, (Attributes){.set = flags}) == 0)
         return;
@@ -112,7 +107,7 @@ void build_root(const Message *box, Message *reply) {
     size_t count = 0, used = 0;
     EACH (step, box, "step")
         if (!strcmp(step, "bind")) {
-            sources = grown(sources, count, sizeof *sources);
+            sources = grow_array(sources, count, sizeof *sources);
             sources[count++] = open_source(step);
         }
 
@@ -147,8 +142,8 @@ void build_root(const Message *box, Message *reply) {
 }
 
 void run_steps(const Message *plan) {
-    use_files_as(number(plan, "owner"));
+    set_fs_user(number(plan, "owner"));
     EACH (step, plan, "step")
         run_step(step);
-    use_files_as(0);
+    set_fs_user(0);
 }

@@ -1,4 +1,4 @@
-/* The process that becomes the program: it gives up everything, then waits for its command. */
+/* The process that becomes the program: it confines itself, then waits for its command. */
 #include "supervisor.h"
 
 #include <grp.h>
@@ -7,7 +7,6 @@
 #include <linux/perf_event.h>
 #include <linux/seccomp.h>
 #include <sched.h>
-#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
@@ -27,15 +26,15 @@ static void set_limits(const Message *plan) {
     EACH (resource, plan, "rlimit") {
         struct rlimit limit;
         CHECK(getrlimit(atoi(resource), &limit), "read resource limit %s", resource);
-        limit.rlim_max = LEAST(limit.rlim_max, strtoull(argument(resource, 1), NULL, 10));
+        limit.rlim_max = MIN(limit.rlim_max, strtoull(argument(resource, 1), NULL, 10));
         limit.rlim_cur = limit.rlim_max;
         CHECK(setrlimit(atoi(resource), &limit), "set resource limit %s", resource);
     }
     /* The kernel counts all of a user's tasks, so allow for any there are. */
     if (field(plan, "more_tasks")) {
         const char *all = strchr(read_file(AT_FDCWD, "/proc/loadavg"), '/');
-        rlim_t most = (all ? atoll(all + 1) : INT32_MAX) + number(plan, "more_tasks");
-        setrlimit(RLIMIT_NPROC, &(struct rlimit){most, most});
+        rlim_t upper_bound = (all ? atoll(all + 1) : INT32_MAX) + number(plan, "more_tasks");
+        setrlimit(RLIMIT_NPROC, &(struct rlimit){upper_bound, upper_bound});
     }
     cpu_set_t cores[8] = {0};
     EACH (core, plan, "core")
@@ -66,7 +65,7 @@ static void drop_privileges(const Message *plan) {
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "forbid new privileges");
 }
 
-/* The filter comes as hexadecimal text. `broker` gets the means to answer for it. */
+/* The filter comes as hexadecimal text. `broker` gets its listener for notifications. */
 static void load_filter(const char *hex, int broker) {
     enum { SPECULATE = 4, NEW_LISTENER = 8, UNINTERRUPTED = 32 };
     size_t size = strlen(hex) / 2;
@@ -78,7 +77,7 @@ static void load_filter(const char *hex, int broker) {
         bytes[i / 2] = i % 2 ? bytes[i / 2] | digit : digit << 4;
     }
     struct sock_fprog filter = {size / sizeof(struct sock_filter), (struct sock_filter *)bytes};
-    /* Without leave to speculate, kernels before 5.16 slow every filtered program down. */
+    /* Without SPECULATE, kernels before 5.16 slow every filtered program down. */
     int flags = SPECULATE | (broker < 0 ? 0 : NEW_LISTENER);
     /* Without this (Linux 5.19), a signal can have the broker carry out a call twice. */
     int listener = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
@@ -121,15 +120,15 @@ static _Noreturn void execute(const Message *start) {
     fail("exec");
 }
 
-void program_main(const Message *plan, Ends ends) {
+void program_main(const Message *plan, RunFds fds) {
     /* When the host is short of memory, runs go first. */
     prctl(PR_SET_DUMPABLE, 1);
     write_file(proc, "self/oom_score_adj", "1000");
     CHECK(setsid(), "start a session");
     CHECK(chdir(field(plan, "work")), "enter the work folder");
-    CHECK(dup2(ends.out, STDOUT_FILENO), "connect stdout");
-    CHECK(dup2(ends.err, STDERR_FILENO), "connect stderr");
-    close_all_but((int[]){ends.program, ends.broker}, 2);
+    CHECK(dup2(fds.out, STDOUT_FILENO), "connect stdout");
+    CHECK(dup2(fds.err, STDERR_FILENO), "connect stderr");
+    close_all_but((int[]){fds.program, fds.broker}, 2);
 
     Message *ready = new_message();
     put_number(ready, "pid", getpid());
@@ -143,14 +142,14 @@ void program_main(const Message *plan, Ends ends) {
     signal(SIGXFSZ, SIG_IGN); /* a write past the disk limit fails, as on a full disk */
     set_limits(plan);
     if (field(plan, "seccomp"))
-        confine(plan, ends.broker);
+        confine(plan, fds.broker);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
 
     static Message start;
-    if (!send_message(ends.program, ready))
+    if (!send_message(fds.program, ready))
         _exit(125);
     close_fds(ready);
-    if (!receive_message(ends.program, &start))
+    if (!receive_message(fds.program, &start))
         _exit(125);
     execute(&start);
 }

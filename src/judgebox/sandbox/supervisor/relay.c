@@ -4,7 +4,7 @@
 #include <sys/ioctl.h>
 
 #define CHUNK (256 * 1024)
-#define TRICKLE (16 * 1024)
+#define SMALL_WRITE (16 * 1024)
 
 static ssize_t discard(int source) {
     static char waste[64 * 1024];
@@ -16,16 +16,16 @@ bool relay_move(Relay *relay) {
     if (*relay->source < 0)
         return false;
     int64_t room = relay->room - relay->size;
-    ssize_t moved = room ? splice(*relay->source, NULL, relay->sink, NULL, LEAST(room, CHUNK),
-                                  SPLICE_F_NONBLOCK)
-                         : discard(*relay->source);
+    ssize_t moved =
+        room ? splice(*relay->source, NULL, relay->sink, NULL, MIN(room, CHUNK), SPLICE_F_NONBLOCK)
+             : discard(*relay->source);
     relay->blocked = false;
     if (moved > 0) {
         relay->size += room ? moved : 0;
         relay->overflowed = !room;
         /* Waking the supervisor costs the writer CPU time, so let small writes gather. */
-        if (moved < TRICKLE)
-            relay->rest_until = now() + MS;
+        if (moved < SMALL_WRITE)
+            relay->paused_until = now() + MS;
         return true;
     }
     if (moved == 0 || errno == EPIPE) {

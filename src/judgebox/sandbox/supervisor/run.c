@@ -1,9 +1,6 @@
-/* The life of a run outside its own time: preparing it, and tearing it down. */
+/* Prepares a run before it is timed, and tears it down afterwards. */
 #include "supervisor.h"
 
-#include <signal.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
 #define PIPE_SIZE (256 * 1024)
@@ -18,13 +15,6 @@ void run_open(Run *run) {
         open_task_clock();
 }
 
-static int open_channel(int *near) {
-    int pair[2];
-    CHECK(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair), "make a socket");
-    *near = pair[0];
-    return pair[1];
-}
-
 /* Output goes through a pipe: pages that the program wrote to a file would count as its memory. */
 static int open_output(int *near) {
     int ends[2];
@@ -35,53 +25,53 @@ static int open_output(int *near) {
     return ends[1];
 }
 
-static _Noreturn void become_wrapper(const Run *run, Ends ends, bool joined) {
+static _Noreturn void become_wrapper(const Run *run, RunFds fds, bool joined) {
     on_failure = NULL;
     failure_channel = -1;
-    CHECK(dup2(ends.err, STDERR_FILENO), "connect stderr");
+    CHECK(dup2(fds.err, STDERR_FILENO), "connect stderr");
     if (!joined)
         cgroup_join(&run->cgroup);
     write_file(proc, "self/oom_score_adj", "1000");
-    CHECK(dup2(ends.init, CHANNEL_FD), "connect the run's init");
+    CHECK(dup2(fds.init, CHANNEL_FD), "connect the run's init");
     char **command = field_list(&run->plan, "wrapper");
     execv(command[0], command);
     fail("start %s", command[0]);
 }
 
-static void instruct_wrapped_init(const Run *run, Ends ends) {
+static void send_plan_to_init(const Run *run, RunFds fds) {
     Message *message = new_message();
-    put_ends(message, ends);
+    put_run_fds(message, fds);
     if (send_message(run->init_channel, &run->plan))
         send_message(run->init_channel, message);
 }
 
 static void start_init(Run *run) {
-    Ends ends = {open_channel(&run->init_channel), open_channel(&run->program_channel),
-                 open_output(&run->out), open_output(&run->err), .broker = -1};
+    RunFds fds = {open_channel(&run->init_channel), open_channel(&run->program_channel),
+                  open_output(&run->out), open_output(&run->err), .broker = -1};
     fcntl(run->out, F_SETPIPE_SZ, PIPE_SIZE);
     bool wrapped = field(&run->plan, "wrapper"), joined;
-    pid_t child = run->zygote ? zygote_fork(run, ends)
+    pid_t child = run->zygote ? zygote_fork(run, fds)
                   : wrapped   ? cgroup_fork(&run->cgroup, &joined)
                               : fork_with(number(&run->plan, "namespaces"));
     CHECK(child, "create a run's namespaces");
     if (!child && wrapped)
-        become_wrapper(run, ends, joined);
+        become_wrapper(run, fds, joined);
     if (!child)
-        init_main(&run->plan, &run->cgroup, ends);
+        init_main(&run->plan, &run->cgroup, fds);
     run->child = run->init = child;
-    close(ends.init);
+    close(fds.init);
     if (wrapped)
-        instruct_wrapped_init(run, ends);
-    close(ends.program);
-    close(ends.out);
-    close(ends.err);
+        send_plan_to_init(run, fds);
+    close(fds.program);
+    close(fds.out);
+    close(fds.err);
 }
 
 static _Noreturn void fail_to_start(const Run *run) {
-    char said[512] = "";
-    bool spoke = read(run->err, said, sizeof said - 1) > 0;
-    errno = spoke ? 0 : ESRCH;
-    fail("start the sandbox%s%.*s", spoke ? ": " : "", (int)strcspn(said, "\n"), said);
+    char errors[512] = "";
+    bool has_text = read(run->err, errors, sizeof errors - 1) > 0;
+    errno = has_text ? 0 : ESRCH;
+    fail("start the sandbox%s%.*s", has_text ? ": " : "", (int)strcspn(errors, "\n"), errors);
 }
 
 static pid_t only_child(pid_t parent) {

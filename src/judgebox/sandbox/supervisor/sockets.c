@@ -9,16 +9,14 @@
 #include "supervisor.h"
 
 #include <limits.h>
-#include <signal.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 
-#define MOST_SOCKETS 16384 /* in a run's life, since their memory is not charged to it */
+#define MAX_SOCKETS 16384 /* in a run's life, since their memory is not charged to it */
 
 static int new_socket(void) {
     static int made;
-    if (made == MOST_SOCKETS) {
+    if (made == MAX_SOCKETS) {
         errno = ENOBUFS;
         return -1;
     }

@@ -6,8 +6,8 @@
  *         init          one per run; PID 1 or a subreaper; reaps and kills          init.c
  *           program     confines itself, waits for its command, and execs           program.c
  *
- * Under bubblewrap, that stands between the supervisor and init, and this program is started anew
- * inside it as init. Under Landlock, init also answers for the program's calls that need a look.
+ * Under bwrap, bubblewrap is the supervisor's child, and starts this program again as init. Under
+ * landlock, init also handles the program's seccomp notifications: see broker.c.
  * In a warm box, an interpreter forks init: see zygote.c.
  *
  * The caller sends `box` once, then `prepare` and `start` for each run. `prepare` tears down the
@@ -19,44 +19,56 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <sys/types.h>
 #include <sys/un.h>
+#include <time.h>
 #include <unistd.h>
 
 /* Times are nanoseconds and sizes are bytes. */
 #define MS 1000000LL
 #define SECOND (1000 * MS)
 #define MIB (1024 * 1024LL)
-#define LEAST(a, b) ((a) < (b) ? (a) : (b))
-#define MOST(a, b) ((a) > (b) ? (a) : (b))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
 
 #define CHANNEL_FD 3 /* where this program finds whoever started it */
 
 /* system.c */
 
 extern int failure_channel;      /* where fail() reports */
-extern void (*on_failure)(void); /* what it undoes first */
+extern void (*on_failure)(void); /* the clean-up that it runs first */
 _Noreturn void fail(const char *format, ...) __attribute__((format(printf, 1, 2)));
 #define CHECK(call, ...) ((call) < 0 ? fail(__VA_ARGS__) : (void)0)
 
-int64_t now(void);
-void *grown(void *array, size_t count, size_t size);
+/* Formats a short name or number. The text lasts until the end of the enclosing block. */
+#define FORMAT_SIZE 64
+#define FORMAT(...) format_into((char[FORMAT_SIZE]){0}, __VA_ARGS__)
+char *format_into(char *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+#define now() read_clock(CLOCK_MONOTONIC)
+int64_t read_clock(clockid_t clock);
+void *grow_array(void *array, size_t count, size_t size);
 const char *read_text(int fd);
-const char *read_file(int folder, const char *format, ...) __attribute__((format(printf, 2, 3)));
+const char *read_file(int folder, const char *name);
+FILE *open_stream(int folder, const char *name);
 int write_file(int folder, const char *name, const char *text);
 int64_t number_after(const char *text, const char *label);
 void close_fd(int *fd);
 void close_all_but(const int *keep, size_t count);
+int open_channel(int *near);
 pid_t fork_with(unsigned long flags);
 void map_ids(pid_t child, const char *uid_map, const char *gid_map);
-void use_files_as(uid_t user);
+void set_fs_user(uid_t user);
 
 /* message.c: NUL-terminated `key=value` fields and named descriptors, one packet a message. */
 
@@ -70,7 +82,7 @@ bool receive_message(int channel, Message *message);
 bool send_message(int channel, const Message *message);
 Message *new_message(void);
 void put(Message *message, const char *key, const char *value);
-void put_figure(Message *message, const char *key, int64_t value);
+void put_nonzero(Message *message, const char *key, int64_t value);
 void put_number(Message *message, const char *key, int64_t value);
 void put_fd(Message *message, const char *name, int fd);
 const char *field(const Message *message, const char *key);
@@ -97,14 +109,14 @@ void remove_folder(const char *path);
 /* disk.c */
 
 typedef struct {
-    int64_t since;        /* the run's start, by the calendar */
+    int64_t since;        /* the run's start, in CLOCK_REALTIME */
     int64_t used, growth; /* of the file systems: as last seen, and every rise added up */
     int64_t old;          /* the size of the older files, when first seen */
 } Disk;
 
 int64_t space_used(const struct statfs *space);
 Disk disk_at_start(const Message *plan);
-bool disk_overfull(Disk *disk, const Message *plan);
+bool disk_exceeded(Disk *disk, const Message *plan);
 
 /* cgroup.c */
 
@@ -132,14 +144,14 @@ void cgroup_remove(Cgroup *cgroup, bool for_good);
 typedef struct {
     int init, program, out, err; /* channels to the supervisor; the program's stdout and stderr */
     int broker;                  /* from the program to init, or -1 */
-} Ends;
+} RunFds;
 
-void put_ends(Message *message, Ends ends);
-Ends ends_in(const Message *message, int init);
+void put_run_fds(Message *message, RunFds fds);
+RunFds run_fds_in(const Message *message, int init);
 extern void (*instead_of_exec)(char **command);
-_Noreturn void init_main(const Message *plan, const Cgroup *cgroup, Ends ends);
+_Noreturn void init_main(const Message *plan, const Cgroup *cgroup, RunFds fds);
 _Noreturn void wrapped_init_main(void);
-_Noreturn void program_main(const Message *plan, Ends ends);
+_Noreturn void program_main(const Message *plan, RunFds fds);
 int open_task_clock(void);
 void empty_bounding_set(void);
 
@@ -177,7 +189,7 @@ void run_tear_down(Run *run);
 /* zygote.c */
 
 void zygote_start(Run *run, Message *reply);
-pid_t zygote_fork(const Run *run, Ends ends);
+pid_t zygote_fork(const Run *run, RunFds fds);
 void zygote_stop(Run *run);
 
 /* tree.c */
@@ -202,39 +214,39 @@ extern int proc; /* the /proc in which a tree's ids are valid */
 typedef struct {
     pid_t id;
     int64_t ran, waited;
-} Account;
+} TaskTime;
 
 typedef struct {
-    Account *accounts;
+    TaskTime *entries;
     size_t count;
-    int64_t closed;
-} Ledger;
+    int64_t exited;
+} TimeTable;
 
-int64_t tree_cpu(const Tree *tree, Ledger *processes);
-int64_t tree_wait(const Tree *tree, Ledger *threads, int64_t interval, bool *lagging);
+int64_t tree_cpu(const Tree *tree, TimeTable *processes);
+int64_t tree_wait(const Tree *tree, TimeTable *threads, int64_t interval, bool *lagging);
 
 /* memory.c */
 
 typedef struct {
     uid_t user;
     int64_t limit, current, peak;
-    int64_t foreign;      /* the most resident memory of one process that was not the run's own */
-    int64_t cache;        /* the most page cache that a cgroup was charged for */
+    int64_t file_backed;  /* the peak of one process's mapped files and shared pages */
+    int64_t cache;        /* the peak of the page cache charged to a cgroup */
     int64_t next_confirm; /* when a costly exact reading is next affordable */
     int64_t confirmed;    /* the quick sum at the last such reading */
     pid_t only_process;
     int statm;
     char state[128]; /* at the last sample */
-} Gauge;
+} MemoryUsage;
 
-void gauge_sample(Gauge *gauge, const Tree *tree, int64_t files);
-void cgroup_sample(const Cgroup *cgroup, Gauge *gauge);
+void memory_sample(MemoryUsage *memory, const Tree *tree, int64_t files);
+void cgroup_sample(const Cgroup *cgroup, MemoryUsage *memory);
 
 /* relay.c */
 
 typedef struct {
     int *source, sink;
-    int64_t room, size, rest_until;
+    int64_t room, size, paused_until;
     bool blocked, overflowed;
 } Relay;
 
@@ -242,6 +254,6 @@ bool relay_move(Relay *relay);
 
 /* watch.c */
 
-enum { CONTROL, CALLER, SIGNALS, LIFELINES }; /* when one is readable, the box must end */
+enum { CONTROL, CALLER, SIGNALS, EXIT_FDS }; /* when one is readable, the box must end */
 
-bool watch(Run *run, const Message *start, const int lifelines[LIFELINES], Message *result);
+bool watch(Run *run, const Message *start, const int exit_fds[EXIT_FDS], Message *result);

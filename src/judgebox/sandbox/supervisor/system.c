@@ -1,10 +1,8 @@
 /* Small helpers over system calls. */
 #include "supervisor.h"
 
-#include <signal.h>
 #include <stdarg.h>
 #include <sys/fsuid.h>
-#include <time.h>
 
 #ifndef SYS_close_range
 #define SYS_close_range 436
@@ -27,22 +25,30 @@ void fail(const char *format, ...) {
     if (undo)
         undo();
 
-    Message *message = new_message();
-    put(message, "error", what);
-    put_number(message, "errno", error);
-    if (!send_message(failure_channel, message))
+    char packet[sizeof what + 32]; /* in message.c's format, which depends on this file */
+    int size = snprintf(packet, sizeof packet, "error=%s%cerrno=%d", what, '\0', error) + 1;
+    if (send(failure_channel, packet, size, MSG_NOSIGNAL) < 0)
         dprintf(STDERR_FILENO, "judgebox-supervisor: %s: %s\n", what, strerror(error));
     _exit(125);
 }
 
-int64_t now(void) {
+/* Use it through FORMAT(), which gives it a buffer. */
+char *format_into(char *text, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, FORMAT_SIZE, format, arguments);
+    va_end(arguments);
+    return text;
+}
+
+/* Returns a clock's time, or -1. */
+int64_t read_clock(clockid_t clock) {
     struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * SECOND + time.tv_nsec;
+    return clock_gettime(clock, &time) ? -1 : time.tv_sec * SECOND + time.tv_nsec;
 }
 
 /* Returns `array`, which holds `count` items, with room for one more. */
-void *grown(void *array, size_t count, size_t size) {
+void *grow_array(void *array, size_t count, size_t size) {
     if (count % 64 == 0 && !(array = realloc(array, (count + 64) * size)))
         fail("allocate memory");
     return array;
@@ -52,20 +58,24 @@ void *grown(void *array, size_t count, size_t size) {
 const char *read_text(int fd) {
     static char text[16 * 1024];
     ssize_t size = fd < 0 ? 0 : pread(fd, text, sizeof text - 1, 0);
-    text[MOST(size, 0)] = '\0';
+    text[MAX(size, 0)] = '\0';
     return text;
 }
 
-const char *read_file(int folder, const char *format, ...) {
-    char name[128];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(name, sizeof name, format, arguments);
-    va_end(arguments);
+const char *read_file(int folder, const char *name) {
     int fd = openat(folder, name, O_RDONLY | O_CLOEXEC);
     const char *text = read_text(fd);
     close_fd(&fd);
     return text;
+}
+
+/* Opens a kernel file that may be too long for read_file(). Returns NULL with errno. */
+FILE *open_stream(int folder, const char *name) {
+    int fd = openat(folder, name, O_RDONLY | O_CLOEXEC);
+    FILE *stream = fd < 0 ? NULL : fdopen(fd, "r");
+    if (!stream)
+        close_fd(&fd);
+    return stream;
 }
 
 int write_file(int folder, const char *name, const char *text) {
@@ -112,12 +122,20 @@ void close_all_but(const int *keep, size_t count) {
         unsigned next = ~0U;
         for (size_t i = 0; i < count; i++)
             if (keep[i] >= (int)first)
-                next = LEAST(next, (unsigned)keep[i]);
+                next = MIN(next, (unsigned)keep[i]);
         close_between(first, next - 1);
         if (next == ~0U)
             return;
         first = next + 1;
     }
+}
+
+/* Returns one end of a new channel for messages, and stores the other in `*near`. */
+int open_channel(int *near) {
+    int pair[2];
+    CHECK(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair), "make a socket");
+    *near = pair[0];
+    return pair[1];
 }
 
 /* fork() with namespace flags. */
@@ -127,9 +145,7 @@ pid_t fork_with(unsigned long flags) {
 
 /* Sets up the user namespace of `child`. A namespace with one user cannot set groups. */
 void map_ids(pid_t child, const char *uid_map, const char *gid_map) {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d", child);
-    int folder = open(path, O_PATH | O_CLOEXEC);
+    int folder = open(FORMAT("/proc/%d", child), O_PATH | O_CLOEXEC);
     if (!strchr(gid_map, '\n'))
         write_file(folder, "setgroups", "deny");
     CHECK(write_file(folder, "uid_map", uid_map), "map users in a new user namespace");
@@ -137,8 +153,8 @@ void map_ids(pid_t child, const char *uid_map, const char *gid_map) {
     close_fd(&folder);
 }
 
-/* Has root reach files as a run's user, whose group has the same id. 0 goes back to its own. */
-void use_files_as(uid_t user) {
+/* Makes root access files as a run's user, whose group has the same id. 0 switches back. */
+void set_fs_user(uid_t user) {
     setfsgid(user ? user : getegid());
     setfsuid(user ? user : geteuid());
 }

@@ -13,13 +13,11 @@ void tree_open(void) {
 }
 
 static void add_threads(Tree *tree, pid_t process, pid_t parent) {
-    char name[32];
-    snprintf(name, sizeof name, "%d/task", process);
-    DIR *tasks = open_folder(proc, name);
+    DIR *tasks = open_folder(proc, FORMAT("%d/task", process));
     if (!tasks)
         return;
     for (const char *id; (id = next_name(tasks));) {
-        tree->threads = grown(tree->threads, tree->count, sizeof(Thread));
+        tree->threads = grow_array(tree->threads, tree->count, sizeof(Thread));
         tree->threads[tree->count++] = (Thread){process, parent, atoi(id)};
     }
     closedir(tasks);
@@ -39,7 +37,7 @@ static void search_for_children(Tree *tree, pid_t parent) {
         fail("list /proc");
     for (const char *name; (name = next_name(all));) {
         pid_t child = atoi(name);
-        if (child && number_after(read_file(proc, "%d/status", child), "PPid:") == parent &&
+        if (child && number_after(read_file(proc, FORMAT("%d/status", child)), "PPid:") == parent &&
             !is_listed(tree, child))
             add_threads(tree, child, parent);
     }
@@ -52,14 +50,9 @@ static void add_children(Tree *tree, Thread parent) {
             search_for_children(tree, parent.process);
         return;
     }
-    char name[64];
-    snprintf(name, sizeof name, "%d/task/%d/children", parent.process, parent.id);
-    int fd = openat(proc, name, O_RDONLY | O_CLOEXEC);
-    FILE *children = fd < 0 ? NULL : fdopen(fd, "r");
-    if (!children) {
-        close_fd(&fd);
+    FILE *children = open_stream(proc, FORMAT("%d/task/%d/children", parent.process, parent.id));
+    if (!children)
         return;
-    }
     for (pid_t child; fscanf(children, "%d", &child) == 1;)
         if (!is_listed(tree, child))
             add_threads(tree, child, parent.process);

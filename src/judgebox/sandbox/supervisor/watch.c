@@ -1,4 +1,4 @@
-/* The wait loop: starts a prepared run, sleeps until a limit could have been reached, and looks.
+/* The wait loop: starts a prepared run, sleeps until a limit could be reached, then measures.
  *
  * It reports measurements and why it stopped the run, if it did. The caller turns them into a
  * status.
@@ -6,31 +6,29 @@
 #include "supervisor.h"
 
 #include <poll.h>
-#include <signal.h>
-#include <sys/socket.h>
 
 #define TICK (50 * MS)
 #define OVERSHOOT (24 * MIB) /* how far past its limit polled memory may grow... */
 #define GROWTH 8             /* ...at this many bytes a nanosecond */
 
-enum { INIT = LIFELINES, OUT, ERR, OOM, HALT, EVENTS };
+enum { INIT = EXIT_FDS, OUT, ERR, OOM, HALT, EVENTS };
 
 typedef struct {
     Run *run;
-    int64_t cpu_limit, wall_limit, backstop, cores;
+    int64_t cpu_limit, wall_limit, hard_timeout, cores;
     int64_t started, cpu_before, files_before;
-    int64_t cpu, wall, credit; /* as last read; frozen once the run is stopping */
+    int64_t cpu, wall, wait_credit; /* as last read; frozen once the run is stopping */
     int64_t denied; /* the time that it left its cores unused while it was waiting for one */
     int64_t last_tick, cpu_at_tick, next_cpu, next_memory, next_disk;
-    int halt, waits, side; /* in a dialogue: see sandbox/dialogue.py */
-    int64_t partners_credit;
-    size_t most_threads;
+    int halt, waits, side; /* in an interactive run: see ../interactive.py */
+    int64_t partner_wait_credit;
+    size_t max_threads;
     const char *stop;
     bool stopping, done;
     Relay out, err;
     Tree tree;
-    Ledger processes, threads;
-    Gauge memory;
+    TimeTable processes, threads;
+    MemoryUsage memory;
     Disk disk;
     Message *report; /* from init */
 } Watch;
@@ -55,7 +53,7 @@ static void read_cpu(Watch *w) {
         if (clocked > cpu + cpu / 4 + 20 * MS)
             cpu = clocked;
     }
-    w->cpu = MOST(w->cpu, cpu);
+    w->cpu = MAX(w->cpu, cpu);
 }
 
 /* Takes the last readings, before the cost of freeing the run, and has init kill what is left. */
@@ -74,7 +72,7 @@ static void check_cpu(Watch *w) {
     read_cpu(w);
     if (w->cpu >= w->cpu_limit)
         stop(w, "cpu");
-    w->next_cpu = now() + MOST((w->cpu_limit - w->cpu) / w->cores, MS);
+    w->next_cpu = now() + MAX((w->cpu_limit - w->cpu) / w->cores, MS);
 }
 
 static int64_t files_in_memory(const Run *run) {
@@ -86,18 +84,18 @@ static int64_t files_in_memory(const Run *run) {
 
 static void check_memory(Watch *w) {
     tree_scan_if_grown(&w->tree);
-    gauge_sample(&w->memory, &w->tree, MOST(files_in_memory(w->run) - w->files_before, 0));
+    memory_sample(&w->memory, &w->tree, MAX(files_in_memory(w->run) - w->files_before, 0));
     if (w->memory.peak > w->memory.limit)
         stop(w, "memory");
-    int64_t room = MOST(w->memory.limit - w->memory.current, 0);
+    int64_t room = MAX(w->memory.limit - w->memory.current, 0);
     w->next_memory = now() + (room + OVERSHOOT) / GROWTH;
 }
 
 /* Where the kernel cannot count the run's threads exactly, the plan gives `count_threads`. */
 static void check_threads(Watch *w) {
-    if (w->most_threads && w->tree.count > w->most_threads) {
+    if (w->max_threads && w->tree.count > w->max_threads) {
         tree_scan(&w->tree);
-        if (w->tree.count > w->most_threads)
+        if (w->tree.count > w->max_threads)
             stop(w, "processes");
     }
 }
@@ -105,15 +103,15 @@ static void check_threads(Watch *w) {
 /* Folders on the host's disks have no cap of their own. A walk may take 5% of the time. */
 static void check_disk(Watch *w) {
     int64_t started = now();
-    if (disk_overfull(&w->disk, &w->run->plan))
+    if (disk_exceeded(&w->disk, &w->run->plan))
         stop(w, "disk");
-    w->next_disk = now() + MOST(20 * (now() - started), TICK);
+    w->next_disk = now() + MAX(20 * (now() - started), TICK);
 }
 
 /* A run that waits for its partner also waits for the core that its partner is waiting for. */
 static void exchange_credit(Watch *w, int64_t own) {
     if (pwrite(w->waits, &own, sizeof own, w->side * sizeof own) < 0 ||
-        pread(w->waits, &w->partners_credit, sizeof own, !w->side * sizeof own) < 0)
+        pread(w->waits, &w->partner_wait_credit, sizeof own, !w->side * sizeof own) < 0)
         fail("reach the run's partner");
 }
 
@@ -123,22 +121,22 @@ static void check_wall(Watch *w) {
     bool lagging = false;
     int64_t waited = tree_wait(&w->tree, &w->threads, interval, &lagging);
     if (lagging || waited > interval / 50)
-        w->denied += MOST(interval - (w->cpu - w->cpu_at_tick) / w->cores, 0);
-    w->credit = LEAST(w->credit + waited, w->denied);
+        w->denied += MAX(interval - (w->cpu - w->cpu_at_tick) / w->cores, 0);
+    w->wait_credit = MIN(w->wait_credit + waited, w->denied);
     w->last_tick = time;
     w->cpu_at_tick = w->cpu;
-    int64_t excused = lagging ? w->denied : w->credit;
+    int64_t excused = lagging ? w->denied : w->wait_credit;
     if (w->waits >= 0)
         exchange_credit(w, excused);
-    if (elapsed - excused - w->partners_credit >= w->wall_limit)
+    if (elapsed - excused - w->partner_wait_credit >= w->wall_limit)
         stop(w, "wall");
-    else if (elapsed >= w->backstop)
+    else if (elapsed >= w->hard_timeout)
         stop(w, "starved");
 }
 
 static int64_t next_tick(const Watch *w) {
-    int64_t deadline = w->started + w->wall_limit + w->credit + w->partners_credit;
-    return LEAST(w->last_tick + TICK, MOST(deadline, w->last_tick + 5 * MS));
+    int64_t deadline = w->started + w->wall_limit + w->wait_credit + w->partner_wait_credit;
+    return MIN(w->last_tick + TICK, MAX(deadline, w->last_tick + 5 * MS));
 }
 
 static void tick(Watch *w) {
@@ -162,20 +160,20 @@ static int64_t check_limits(Watch *w) {
     if (time >= w->next_disk)
         check_disk(w);
     check_threads(w);
-    return LEAST(LEAST(w->next_memory, w->next_disk), LEAST(next_tick(w), w->next_cpu));
+    return MIN(MIN(w->next_memory, w->next_disk), MIN(next_tick(w), w->next_cpu));
 }
 
 static struct pollfd relay_event(const Relay *relay, int64_t *wake) {
     if (relay->blocked)
         return (struct pollfd){.fd = relay->sink, .events = POLLOUT};
-    if (relay->rest_until > now()) {
-        *wake = LEAST(*wake, relay->rest_until);
+    if (relay->paused_until > now()) {
+        *wake = MIN(*wake, relay->paused_until);
         return (struct pollfd){.fd = -1};
     }
     return (struct pollfd){.fd = *relay->source, .events = POLLIN};
 }
 
-static void hear_init(Watch *w) {
+static void read_init_report(Watch *w) {
     Cgroup *cgroup = &w->run->cgroup;
     if (!receive_message(w->run->init_channel, w->report) || field(w->report, "error")) {
         /* Under bubblewrap init is in the cgroup, whose cap may kill it, and the run with it. */
@@ -191,7 +189,7 @@ static void hear_init(Watch *w) {
 }
 
 /* Returns false if the box must end. */
-static bool wait_for_event(Watch *w, const int lifelines[LIFELINES]) {
+static bool wait_for_event(Watch *w, const int exit_fds[EXIT_FDS]) {
     Cgroup *cgroup = &w->run->cgroup;
     int64_t wake = w->stopping ? INT64_MAX : check_limits(w);
     struct pollfd events[EVENTS] = {
@@ -202,10 +200,10 @@ static bool wait_for_event(Watch *w, const int lifelines[LIFELINES]) {
                  .events = cgroup->version == 1 ? POLLIN : POLLPRI},
         [HALT] = {.fd = w->stopping ? -1 : w->halt, .events = POLLIN},
     };
-    for (int i = 0; i < LIFELINES; i++)
-        events[i] = (struct pollfd){.fd = lifelines[i], .events = POLLIN};
+    for (int i = 0; i < EXIT_FDS; i++)
+        events[i] = (struct pollfd){.fd = exit_fds[i], .events = POLLIN};
     int64_t delay = wake - now();
-    struct timespec timeout = {MOST(delay, 0) / SECOND, MOST(delay, 0) % SECOND};
+    struct timespec timeout = {MAX(delay, 0) / SECOND, MAX(delay, 0) % SECOND};
     if (ppoll(events, EVENTS, &timeout, NULL) < 0 && errno != EINTR)
         fail("wait for the run");
 
@@ -216,7 +214,7 @@ static bool wait_for_event(Watch *w, const int lifelines[LIFELINES]) {
     if (events[ERR].revents)
         relay_move(&w->err);
     if (events[INIT].revents)
-        hear_init(w);
+        read_init_report(w);
     if (events[HALT].revents)
         stop(w, "halt");
     return !events[CONTROL].revents && !events[CALLER].revents && !events[SIGNALS].revents;
@@ -235,34 +233,34 @@ static void report(Watch *w, Message *result) {
     /* Exec has closed the program's channel, so this does not block. */
     if (receive_message(run->program_channel, &failure)) {
         put(result, "not_started", field(&failure, "error"));
-        put_figure(result, "errno", number(&failure, "errno"));
+        put_nonzero(result, "errno", number(&failure, "errno"));
     }
     memcpy(result->text + result->size, w->report->text, w->report->size);
     result->size += w->report->size;
     if (run->cgroup.version) {
-        put_figure(result, "own_oom", cgroup_hit_own_cap(&run->cgroup));
+        put_nonzero(result, "own_oom", cgroup_hit_own_cap(&run->cgroup));
         cgroup_report(&run->cgroup, result);
     } else {
         int64_t files = files_in_memory(run) - w->files_before;
-        w->memory.peak = MOST(w->memory.peak, files);
+        w->memory.peak = MAX(w->memory.peak, files);
     }
     if (!w->stop && field(&run->plan, "host_folder"))
-        put_figure(result, "disk_overflow", disk_overfull(&w->disk, &run->plan));
+        put_nonzero(result, "disk_overflow", disk_exceeded(&w->disk, &run->plan));
     put(result, "stop", w->stop ? w->stop : "");
-    put_figure(result, "cpu", w->cpu);
-    put_figure(result, "wall", w->wall);
-    put_figure(result, "ended", w->started + w->wall);
-    put_figure(result, "sampled_peak", w->memory.peak);
-    put_figure(result, "foreign", w->memory.foreign);
-    put_figure(result, "sampled_cache", w->memory.cache);
-    put_figure(result, "stdout_size", w->out.size);
-    put_figure(result, "stdout_overflow", w->out.overflowed);
-    put_figure(result, "stderr_size", w->err.size);
-    put_figure(result, "stderr_overflow", w->err.overflowed);
+    put_nonzero(result, "cpu", w->cpu);
+    put_nonzero(result, "wall", w->wall);
+    put_nonzero(result, "ended", w->started + w->wall);
+    put_nonzero(result, "sampled_peak", w->memory.peak);
+    put_nonzero(result, "file_backed", w->memory.file_backed);
+    put_nonzero(result, "sampled_cache", w->memory.cache);
+    put_nonzero(result, "stdout_size", w->out.size);
+    put_nonzero(result, "stdout_overflow", w->out.overflowed);
+    put_nonzero(result, "stderr_size", w->err.size);
+    put_nonzero(result, "stderr_overflow", w->err.overflowed);
 }
 
 /* Runs the prepared program to its end. Returns false if the box must end first. */
-bool watch(Run *run, const Message *start, const int lifelines[LIFELINES], Message *result) {
+bool watch(Run *run, const Message *start, const int exit_fds[EXIT_FDS], Message *result) {
     static Message from_init;
     bool polled = !run->cgroup.version;
     int64_t room = number(start, "output");
@@ -270,9 +268,9 @@ bool watch(Run *run, const Message *start, const int lifelines[LIFELINES], Messa
         .run = run,
         .cpu_limit = number(start, "cpu"),
         .wall_limit = number(start, "wall"),
-        .backstop = number(start, "backstop"),
+        .hard_timeout = number(start, "hard_timeout"),
         .cores = number(start, "cores"),
-        .most_threads = number(&run->plan, "count_threads"),
+        .max_threads = number(&run->plan, "count_threads"),
         .halt = fd_named(start, "halt"),
         .waits = fd_named(start, "waits"),
         .side = number(start, "side"),
@@ -297,12 +295,12 @@ bool watch(Run *run, const Message *start, const int lifelines[LIFELINES], Messa
 
     bool alive = true;
     while (alive && !(w.done && drained(&w.out) & drained(&w.err)))
-        alive = wait_for_event(&w, lifelines);
+        alive = wait_for_event(&w, exit_fds);
     if (alive)
         report(&w, result);
     close_fd(&w.memory.statm);
     free(w.tree.threads);
-    free(w.processes.accounts);
-    free(w.threads.accounts);
+    free(w.processes.entries);
+    free(w.threads.entries);
     return alive;
 }

@@ -14,14 +14,12 @@
 #include <pthread.h>
 #include <sched.h>
 #include <setjmp.h>
-#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 
 #define LIBRARY_FD 4
-#define PATIENCE_MS 300000
+#define START_TIMEOUT_MS 300000
 
 static const char *const hierarchies[HIERARCHIES] = {"memory", "cpu", "pids"};
 
@@ -52,7 +50,7 @@ static _Noreturn void become_interpreter(const Message *box, int channel, int ou
     /* Room for the stack to grow in is set aside now, once for all runs. */
     struct rlimit stack;
     getrlimit(RLIMIT_STACK, &stack);
-    stack.rlim_cur = LEAST(stack.rlim_max, (rlim_t)number(box, "stack"));
+    stack.rlim_cur = MIN(stack.rlim_max, (rlim_t)number(box, "stack"));
     setrlimit(RLIMIT_STACK, &stack);
     char **command = field_list(box, "zygote");
     execve(command[0], command, field_list(box, "env"));
@@ -61,34 +59,32 @@ static _Noreturn void become_interpreter(const Message *box, int channel, int ou
 
 /* The interpreter's reason for giving up, if it does, goes in the reply. */
 void zygote_start(Run *run, Message *reply) {
-    int channel[2], output[2];
-    CHECK(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, channel), "make a socket");
+    int far = open_channel(&run->zygote_channel), channel = run->zygote_channel, output[2];
     CHECK(pipe2(output, O_CLOEXEC), "make a pipe");
     CHECK(run->zygote = fork_with(0), "fork the interpreter");
     if (!run->zygote)
-        become_interpreter(&run->box, channel[1], output[1]);
-    run->zygote_channel = channel[0];
-    close(channel[1]);
+        become_interpreter(&run->box, far, output[1]);
+    close(far);
     close(output[1]);
 
     static Message hello;
     struct pollfd events[] = {
-        {channel[0], POLLIN, 0}, {CHANNEL_FD, POLLIN, 0}, {output[0], POLLIN, 0}};
-    while (poll(events, 3, PATIENCE_MS) > 0 && !events[0].revents && !events[1].revents)
+        {channel, POLLIN, 0}, {CHANNEL_FD, POLLIN, 0}, {output[0], POLLIN, 0}};
+    while (poll(events, 3, START_TIMEOUT_MS) > 0 && !events[0].revents && !events[1].revents)
         if (read(output[0], hello.text, sizeof hello.text) <= 0)
             events[2].fd = -1;
-    bool spoke = events[0].revents && receive_message(channel[0], &hello);
-    if (!spoke || field(&hello, "error")) {
-        put(reply, "cold", spoke ? field(&hello, "error") : "the interpreter did not start");
+    bool replied = events[0].revents && receive_message(channel, &hello);
+    if (!replied || field(&hello, "error")) {
+        put(reply, "cold", replied ? field(&hello, "error") : "the interpreter did not start");
         zygote_stop(run);
     }
     close(output[0]);
 }
 
-pid_t zygote_fork(const Run *run, Ends ends) {
+pid_t zygote_fork(const Run *run, RunFds fds) {
     Message *message = new_message();
-    put_fd(message, "init", ends.init);
-    put_ends(message, ends);
+    put_fd(message, "init", fds.init);
+    put_run_fds(message, fds);
     put_number(message, "cgroup_version", run->cgroup.version);
     for (int i = 0; i < HIERARCHIES; i++)
         put_fd(message, hierarchies[i], run->cgroup.folders[i]);
@@ -135,7 +131,7 @@ static _Noreturn void become_init(const Message *plan, const Message *request) {
     for (int i = 0; i < HIERARCHIES; i++)
         cgroup.folders[i] = fd_named(request, hierarchies[i]);
     close(CHANNEL_FD);
-    init_main(plan, &cgroup, ends_in(request, fd_named(request, "init")));
+    init_main(plan, &cgroup, run_fds_in(request, fd_named(request, "init")));
 }
 
 /* Returns only in a confined program, with its command. */

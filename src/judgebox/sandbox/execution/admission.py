@@ -8,17 +8,17 @@ from collections import Counter, deque
 from judgebox.host import memory
 from judgebox.sandbox.cancel import Cancellation
 
-_FRESH_FOR = 0.5
-_PATIENCE = 0.05
+_CACHE_SECONDS = 0.5
+_POLL_INTERVAL = 0.05
 
 
 class Admission:
-    """Lets a run start once its limit fits beside those of the runs in progress, in turn."""
+    """Queues runs until their memory limit fits beside those of the runs in progress."""
 
     def __init__(self) -> None:
         self._changed = threading.Condition(threading.Lock())
         self._queue: deque[object] = deque()
-        self._promised = 0
+        self._reserved = 0
         self._available, self._measured = 0, float("-inf")
         self._pinned: Counter[int] = Counter()
 
@@ -30,13 +30,13 @@ class Admission:
             if not at_once and (self._queue or not self._fits(size)):
                 self._wait(size, cancel)
             chosen = self._choose_cores(cores) if cores else ()
-            self._promised += size
+            self._reserved += size
             return chosen
 
     def leave(self, size: int, cores: tuple[int, ...]) -> None:
-        """Give back what `enter` gave."""
+        """Release what `enter` reserved."""
         with self._changed:
-            self._promised -= size
+            self._reserved -= size
             if cores:
                 self._pinned.subtract(cores)
             if self._queue:
@@ -49,17 +49,17 @@ class Admission:
             while self._queue[0] is not ticket or not self._fits(size):
                 if cancel:
                     cancel.check()
-                self._changed.wait(_PATIENCE)
+                self._changed.wait(_POLL_INTERVAL)
         finally:
             self._queue.remove(ticket)
             self._changed.notify_all()
 
     def _fits(self, size: int) -> bool:
-        if not self._promised:
+        if not self._reserved:
             return True  # Waiting would gain nothing, and most runs stay far below their limit.
-        if time.monotonic() - self._measured > _FRESH_FOR:
+        if time.monotonic() - self._measured > _CACHE_SECONDS:
             self._available, self._measured = memory.available(), time.monotonic()
-        return self._promised + size <= self._available
+        return self._reserved + size <= self._available
 
     def _choose_cores(self, count: int) -> tuple[int, ...]:
         allowed = sorted(os.sched_getaffinity(0))

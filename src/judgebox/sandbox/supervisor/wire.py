@@ -1,4 +1,4 @@
-"""Messages to and from the supervisor; the other half is supervisor/message.c."""
+"""Messages to and from the supervisor; the other half is message.c."""
 
 import os
 import socket
@@ -30,7 +30,7 @@ def receive(channel: socket.socket) -> tuple[dict[str, str], list[int]]:
     """Return the next message, which is empty if the other end has gone."""
     try:
         data, rights, _, _ = channel.recvmsg(_MAX_REPLY, _FD_ROOM, socket.MSG_CMSG_CLOEXEC)
-    except ConnectionResetError:  # It died with mail unread. Its last words come next.
+    except ConnectionResetError:  # It died with messages unread. Its last one comes next.
         return receive(channel)
     fields = dict([field.split("=", 1) for field in os.fsdecode(data).split("\0")[:-1]])
     return fields, list(array("i", rights[0][2])) if rights else []

@@ -1,10 +1,11 @@
-"""Where the supervisor is."""
+"""The supervisor's C sources, the paths of what is built from them, and its wire format."""
 
 import os
 
-BUILT = os.path.join(os.path.dirname(__file__), "supervisor", "judgebox-supervisor")
+BUILT = os.path.join(os.path.dirname(__file__), "judgebox-supervisor")
 LIBRARY = os.path.join(os.path.dirname(BUILT), "judgebox-zygote.so")
 """The same code, for a warm interpreter to load."""
+ZYGOTE = os.path.join(os.path.dirname(BUILT), "zygote.py")
 
 
 def supervisor_path() -> str:

@@ -13,55 +13,54 @@ from typing import NoReturn
 from judgebox.budget import channel, statistics
 from judgebox.budget.account import UNKNOWN, Account
 from judgebox.budget.channel import EXIT_SIGNAL, Message
-from judgebox.budget.policy import GiveUp, Policy
-from judgebox.budget.steps import Step, reap, signal_all
+from judgebox.budget.watchdog.policy import GiveUp, Policy
+from judgebox.budget.watchdog.steps import Step, reap, signal_all
 from judgebox.errors import InputError
 from judgebox.host import processes
 from judgebox.linux import adopt_orphans
 
-_LAST_PATIENCE = 2.0
+_EXIT_TIMEOUT = 2.0
 
 
 def main() -> None:
     """Serve the channel whose descriptor is the last argument."""
     control = socket.socket(fileno=int(sys.argv[-1]))
-    if opening := channel.receive(control)[0]:
-        Watchdog(control, opening).serve()
+    if hello := channel.receive(control)[0]:
+        Watchdog(control, hello).serve()
 
 
 class Watchdog:
-    """A request that wants a reply brings a socket for it, so any thread or fork can ask."""
+    """The event loop. Each request brings a socket for its reply, so any thread can ask."""
 
-    def __init__(self, control: socket.socket, opening: Message) -> None:
-        self._control, self._stats = control, opening["stats"]
-        self._tool: int = opening["tool"]
-        self._alarm: int = opening["alarm"]
-        self._account = Account(opening)
-        self._told = False
+    def __init__(self, control: socket.socket, hello: Message) -> None:
+        self._control, self._stats = control, hello["stats"]
+        self._tool: int = hello["tool"]
+        self._account = Account(hello)
+        self._answer_delivered = False
         """Whether the tool has asked for the recorded answer, to print it."""
         self._steps: list[Step] = []
         self._listeners: list[socket.socket] = []
-        self._policy = Policy(self._account, self._steps, self._interrupt, self._sound_alarm)
+        self._policy = Policy(self._account, self._steps, self._interrupt, hello["alarm"])
         self._events = select.poll()
         self._handlers: dict[int, Callable[[], None]] = {}
-        self._on(control.fileno(), self._hear)
+        self._on(control.fileno(), self._handle_request)
         self._watch_children()
 
     def serve(self) -> NoReturn:
-        """Go on until the budget is closed, the tool has gone, or the tool must go."""
+        """Serve until the budget is closed, the tool has exited, or the tool must be ended."""
         try:
             self._policy.check()
-            self._answer_opening()
+            self._acknowledge_start()
             while os.getppid() == self._tool:
                 for fd, _ in self._events.poll(max(self._policy.check(), 0) * 1000):
                     if fd in self._handlers:
                         self._handlers[fd]()
-        except GiveUp as order:
-            self._give_up(order.limit)
-        self._note_last_words()
+        except GiveUp as limit:
+            self._give_up(str(limit))
+        self._drain_requests()
         self._close("died", None)
 
-    def _answer_opening(self) -> None:
+    def _acknowledge_start(self) -> None:
         error = self._save("running")
         channel.send(self._control, {"error": error})
         if error:
@@ -90,7 +89,7 @@ class Watchdog:
 
         self._on(source, on_signal)
 
-    def _hear(self) -> None:
+    def _handle_request(self) -> None:
         request, fds = channel.receive(self._control)
         if not request:
             self._close("died", None)
@@ -107,7 +106,7 @@ class Watchdog:
                 reply.setblocking(False)
                 self._listeners.append(reply)
             case do, socket.socket() as reply:
-                self._told |= do == "conclude" and self._account.answer is not None
+                self._answer_delivered |= do == "conclude" and self._account.answer is not None
                 with reply:
                     channel.send(reply, self._account.state() | {"limit": self._policy.exhausted})
 
@@ -117,7 +116,7 @@ class Watchdog:
         elif request["do"] == "cut_short":
             self._account.cut_short(request["what"], request["limit"], request["detail"])
 
-    def _note_last_words(self) -> None:
+    def _drain_requests(self) -> None:
         self._control.setblocking(False)
         with contextlib.suppress(BlockingIOError):
             while request := channel.receive(self._control)[0]:
@@ -130,7 +129,7 @@ class Watchdog:
                 refusal: Message = {"refused": limit}
             else:
                 step = Step(request, reply, streams)
-                self._policy.admit(step)
+                self._policy.add_step(step)
                 self._on(reply.fileno(), lambda: self._abandon(step))
                 return
         except (OSError, ValueError) as error:
@@ -143,14 +142,14 @@ class Watchdog:
             channel.send(reply, refusal)
 
     def _abandon(self, step: Step) -> None:
-        """Its caller has stopped waiting."""
+        """Kill a step whose caller has stopped waiting."""
         self._off(step.reply.fileno())
         self._account.cut_short("step", None, f"abandoned: {step.request['label']}")
         step.kill()
 
     def _reap(self) -> None:
         for step in reap(self._steps):
-            self._policy.dismiss(step)
+            self._policy.remove_step(step)
             self._off(step.reply.fileno())
             with step.reply:
                 channel.send(step.reply, {**(step.outcome or {}), "stop": step.stop})
@@ -165,9 +164,6 @@ class Watchdog:
                 self._listeners.remove(listener)
                 listener.close()
 
-    def _sound_alarm(self) -> None:
-        os.close(self._alarm)
-
     def _save(self, ending: str) -> str | None:
         """Write the statistics, and return what went wrong."""
         if self._stats:
@@ -178,7 +174,7 @@ class Watchdog:
                 return str(error)
         return None
 
-    def _save_or_complain(self, ending: str) -> None:
+    def _save_or_warn(self, ending: str) -> None:
         if error := self._save(ending):
             with contextlib.suppress(OSError):
                 os.write(2, os.fsencode(f"judgebox: {error}\n"))
@@ -187,37 +183,37 @@ class Watchdog:
         for step in self._steps:
             if not step.killed:
                 self._abandon(step)
-        deadline = time.monotonic() + _LAST_PATIENCE
+        deadline = time.monotonic() + _EXIT_TIMEOUT
         while self._steps and time.monotonic() < deadline:
             self._reap()
             time.sleep(0.002)
-        self._save_or_complain(ending)
-        if ending != "finished" and self._account.answer and not self._told:
-            self._speak()
+        self._save_or_warn(ending)
+        if ending != "finished" and self._account.answer and not self._answer_delivered:
+            self._print_answer()
         if reply:
             channel.send(reply, self._account.state())
         os._exit(0)
 
-    def _speak(self) -> None:
+    def _print_answer(self) -> None:
         with contextlib.suppress(OSError), open(1, "wb", closefd=False) as stdout:
             # The tool may have left a line unfinished.
             stdout.write(os.fsencode(f"\n{self._account.answer or UNKNOWN}\n"))
 
     def _give_up(self, limit: str) -> NoReturn:
-        """Speak for the tool, and then end it: a harness stops listening when it exits."""
+        """Print the answer, then end the tool. A harness stops reading when the tool exits."""
         tool = processes.process(self._tool)
         if tool and not tool.has_terminal:  # A shell would take a stop for Ctrl-Z.
             signal_all([self._tool], signal.SIGSTOP)
         self._account.update()
         ours = {self._tool, os.getpid()}
-        signal_all(processes.family(self._tool).keys() - ours, signal.SIGKILL)
-        self._note_last_words()
+        signal_all(processes.process_tree(self._tool).keys() - ours, signal.SIGKILL)
+        self._drain_requests()
         self._account.cut_short("tool", limit, "ended by the watchdog")
-        self._save_or_complain("gave_up")
-        self._speak()
+        self._save_or_warn("gave_up")
+        self._print_answer()
         signal_all([self._tool], EXIT_SIGNAL)
         signal_all([self._tool], signal.SIGCONT)
-        deadline = time.monotonic() + _LAST_PATIENCE
+        deadline = time.monotonic() + _EXIT_TIMEOUT
         while os.getppid() == self._tool:
             if time.monotonic() > deadline:
                 signal_all([self._tool], signal.SIGKILL)

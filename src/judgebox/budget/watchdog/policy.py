@@ -1,75 +1,69 @@
-"""What is stopped, and when, as the limits come near."""
+"""Decides what to stop, and when, as the limits come near."""
 
+import os
 import time
 from collections.abc import Callable
 
 from judgebox.budget.account import Account
-from judgebox.budget.gauge import USUAL_GROWTH, Gauge, Pressure
-from judgebox.budget.steps import Step
+from judgebox.budget.watchdog.memory_monitor import USUAL_GROWTH, MemoryMonitor, Pressure
+from judgebox.budget.watchdog.steps import Step
 
 _GRACE = 1.0
 """How long memory may stay too high, and a step's other processes may outlive its first."""
-_LAST_WORDS = 0.2
-"""The least time that a tool gets to answer for itself, after the start or a step's last moment."""
+_ANSWER_TIME = 0.2
+"""The time that a tool gets to answer, after the start or after a step is killed."""
 _TICK = 0.5
 
 
 class GiveUp(Exception):
-    """The tool must end now."""
-
-    def __init__(self, limit: str) -> None:
-        self.limit = limit
+    """The tool must end now. The argument names the limit."""
 
 
 class Policy:
-    """`interrupt` reaches the running queries, and `alarm` tells the tool that time is up."""
+    """Checks the limits. `interrupt` stops the queries; closing `alarm` says that time is up."""
 
     def __init__(
-        self,
-        account: Account,
-        steps: list[Step],
-        interrupt: Callable[[str], None],
-        alarm: Callable[[], None],
+        self, account: Account, steps: list[Step], interrupt: Callable[[str], None], alarm: int
     ) -> None:
         self._account, self._steps = account, steps
         self._interrupt, self._alarm = interrupt, alarm
-        self._gauges = account.gauges()
+        self._monitors = account.monitors()
         self.exhausted: str | None = None
         """The limit that has come too near for new work."""
         self._next_tick = 0.0
         self._tick = _TICK
-        self._spared_until = time.monotonic() + _LAST_WORDS
+        self._grace_until = time.monotonic() + _ANSWER_TIME
         self._deadline = float("inf")
-        self._pressed_since: float | None = None
-        self._tolerated: dict[Gauge, float] = {}
+        self._high_since: float | None = None
+        self._tolerated: dict[MemoryMonitor, float] = {}
 
-    def admit(self, step: Step) -> None:
+    def add_step(self, step: Step) -> None:
         """Watch a step that has started."""
         self._steps.append(step)
         self._tick = 0.02
         self._next_tick = min(self._next_tick, time.monotonic() + self._tick)
 
-    def dismiss(self, step: Step) -> None:
-        """Forget a step of which nothing is left."""
+    def remove_step(self, step: Step) -> None:
+        """Forget a step whose processes have all ended."""
         self._steps.remove(step)
         self._account.peak_memory = max(self._account.peak_memory, step.peak)
         if step.killed:
-            self._spared_until = time.monotonic() + _LAST_WORDS
-            for gauge in self._gauges:
-                gauge.due = 0
+            self._grace_until = time.monotonic() + _ANSWER_TIME
+            for monitor in self._monitors:
+                monitor.due = 0
 
     def check(self) -> float:
         """Make the checks that are due, and return the seconds until the next. Raises `GiveUp`."""
         now = time.monotonic()
-        if due := [gauge for gauge in self._gauges if gauge.due <= now]:
-            for gauge in due:
-                gauge.look(now)
+        if due := [monitor for monitor in self._monitors if monitor.due <= now]:
+            for monitor in due:
+                monitor.sample(now)
             self._check_memory(now)
         if self._next_tick <= now:
             self._tick = min(2 * self._tick, _TICK)
-            patience = min([self._tick, self._check_time(now), *map(self._check_step, self._steps)])
-            self._next_tick = now + max(patience, 0.01)
-        return min(self._next_tick, *(gauge.due for gauge in self._gauges)) - time.monotonic()
+            delay = min([self._tick, self._check_time(now), *map(self._check_step, self._steps)])
+            self._next_tick = now + max(delay, 0.01)
+        return min(self._next_tick, *(monitor.due for monitor in self._monitors)) - time.monotonic()
 
     def wind_down(self, limit: str) -> None:
         """Stop the steps and queries, and let no new one start."""
@@ -78,10 +72,10 @@ class Policy:
         self.exhausted = limit
         self._account.cut_short("tool", limit, "exhausted")
         if limit == "signal":
-            terms = self._account.terms
-            soft, hard = terms.time_marks(terms.wall_time, 0)
+            limits = self._account.limits
+            soft, hard = limits.time_thresholds(limits.wall_time, 0)
             self._deadline, self._next_tick = time.monotonic() + hard - soft, 0
-        self._alarm()
+        os.close(self._alarm)
         for step in self._steps:
             self._stop(step, limit, "budget", gently=step.request["gently"])
         self._interrupt(limit)
@@ -95,59 +89,61 @@ class Policy:
             self._account.cut_short("step", limit, step.request["label"])
 
     def _check_memory(self, now: float) -> None:
-        gauge = max(self._gauges, key=lambda gauge: gauge.pressure)
-        if gauge.pressure < Pressure.ACT:
-            self._pressed_since = None
-            if gauge.pressure and not self._steps:
+        monitor = max(self._monitors, key=lambda monitor: monitor.pressure)
+        if monitor.pressure < Pressure.ACT:
+            self._high_since = None
+            if monitor.pressure and not self._steps:
                 self._interrupt("memory")
             return
         # What a dead step held takes a while to come back.
         freeing = any(step.killed for step in self._steps)
-        if freeing and gauge.used <= self._tolerated.get(gauge, gauge.used):
+        if freeing and monitor.used <= self._tolerated.get(monitor, monitor.used):
             return
         if alive := [step for step in self._steps if not step.killed]:
             largest = max(alive, key=lambda step: step.memory(float("inf")))
             self._stop(largest, "memory", "budget")
-            gauge.look(now)
-            self._tolerated = {each: each.used + each.marks.last / 2 for each in self._gauges}
+            monitor.sample(now)
+            self._tolerated = {
+                each: each.used + each.thresholds.last / 2 for each in self._monitors
+            }
             return
         self._interrupt("memory")
-        self._pressed_since = self._pressed_since or now
-        if gauge.pressure == Pressure.LAST or now - self._pressed_since > _GRACE:
+        self._high_since = self._high_since or now
+        if monitor.pressure == Pressure.LAST or now - self._high_since > _GRACE:
             raise GiveUp("memory")
 
     def _check_time(self, now: float) -> float:
-        """Return the seconds before the next mark could be reached."""
-        account, terms = self._account, self._account.terms
+        """Return the seconds before the next threshold could be reached."""
+        account, limits = self._account, self._account.limits
         account.update()
-        patience = self._deadline - now
-        overdue = "signal" if patience <= 0 else None
+        delay = self._deadline - now
+        overdue = "signal" if delay <= 0 else None
         for limit, speed in (("cpu_time", account.cores), ("wall_time", 1)):
             used = getattr(account, limit)
-            soft, hard = terms.time_marks(getattr(terms, limit), account.family.least)
+            soft, hard = limits.time_thresholds(getattr(limits, limit), account.tree.lower_bound)
             if used >= soft:
                 self.wind_down(limit)
             overdue = overdue or (limit if used >= hard else None)
-            patience = min(patience, ((hard if self.exhausted else soft) - used) / speed)
+            delay = min(delay, ((hard if self.exhausted else soft) - used) / speed)
         if overdue:
             if any(not step.killed for step in self._steps):
-                self._spared_until = now + _GRACE
+                self._grace_until = now + _GRACE
             for step in self._steps:
                 self._stop(step, overdue, "budget")
-            if now >= self._spared_until:
+            if now >= self._grace_until:
                 raise GiveUp(overdue)
-        return patience
+        return delay
 
     def _check_step(self, step: Step) -> float:
         """Hold a step to its own budget, and return the seconds before it could pass that."""
-        own, patience = step.request["limits"], _TICK
+        own, delay = step.request["limits"], _TICK
         age = time.monotonic() - step.started
         lingers = step.outcome and age > step.outcome["wall_time"] + _GRACE
         if lingers and not (step.stop or step.killed):
             self._account.cut_short("step", None, f"left running: {step.request['label']}")
             step.kill()
         if step.killed or step.outcome:
-            return patience
+            return delay
         held = step.memory(own["memory"] or float("inf"))
         for limit, used, speed in (
             ("cpu_time", step.cpu_time(), self._account.cores),
@@ -157,5 +153,5 @@ class Policy:
             if own[limit]:
                 if used >= own[limit]:
                     self._stop(step, limit, "step_budget")
-                patience = min(patience, (own[limit] - used) / speed)
-        return patience
+                delay = min(delay, (own[limit] - used) / speed)
+        return delay

@@ -1,4 +1,4 @@
-"""One try at a job in a box: stage its files, run it, and read the result."""
+"""One attempt at a job in a box: stage its files, run it, and read the result."""
 
 import errno
 import os
@@ -6,16 +6,20 @@ import os
 from judgebox.errors import HostError, InputError
 from judgebox.host import kernel
 from judgebox.results import Run, Status, ending_of
-from judgebox.sandbox import plan, wire
-from judgebox.sandbox.box import Box, BoxError
+from judgebox.sandbox.boxes import messages
+from judgebox.sandbox.boxes.box import Box, BoxError
+from judgebox.sandbox.boxes.messages import RunSpec
+from judgebox.sandbox.execution.status import RunStats, peak_of, status_of
 from judgebox.sandbox.filesystem import staging
-from judgebox.sandbox.filesystem.staging import Sealed
+from judgebox.sandbox.filesystem.collect import TooLarge, collect
+from judgebox.sandbox.filesystem.ownership import owned_by
+from judgebox.sandbox.filesystem.staging import SealedFile
 from judgebox.sandbox.job import Job
-from judgebox.sandbox.plan import Needs
-from judgebox.sandbox.status import Reading, peak_of, status_of
+from judgebox.sandbox.supervisor import wire
 from judgebox.units import format_duration
 
 _FAILED_BY_ITSELF = (Status.NONZERO_EXIT, Status.SIGNAL)
+_PEER_FDS = (("fd", "partner"), ("fd", "halt"), ("fd", "waits"))
 _BAD_COMMAND = {
     errno.ENOENT: "it, or its interpreter, is not in the sandbox; "
     "give it among the files, or share its folder with --dir",
@@ -33,85 +37,80 @@ class HostOutOfMemory(HostError):
         )
 
 
-def attempt(box: Box, job: Job, command: bytes, needs: Needs, stdin: Sealed) -> Run:
+def attempt(box: Box, job: Job, command: bytes, spec: RunSpec, stdin: SealedFile) -> Run:
     """Return the job's run. Afterwards the box must be renewed or closed."""
     isolation, polled = box.isolation, box.limiter.polls
-    work = box.prepare(needs)
+    work = box.prepare(spec)
     if job.files:
         staging.stage(job.files, work, isolation.spare_user)
-    start = plan.start_fields(
-        job.limits, len(needs.cores), isolation.work, isolation.temporary, tuple(job.env)
+    start = messages.start_fields(
+        job.limits, len(spec.cores), isolation.work, isolation.temporary, tuple(job.env)
     )
     kills_before = kernel.oom_kills() if polled else 0
     report = _execute(box, job, start + command, stdin.fd)
-    reading = Reading.of(report, given=stdin.size + needs.files.size)
+    stats = RunStats.of(report, given=stdin.size + spec.files.size)
 
-    if "not_started" in report and not reading.own_oom:
+    if "not_started" in report and not stats.own_oom:
         raise _not_started(job, report["not_started"], int(report["errno"]))
-    if reading.stop == "starved":
-        waited = format_duration(plan.backstop(job.limits.wall_time))
+    if stats.stop == "starved":
+        waited = format_duration(messages.hard_timeout(job.limits.wall_time))
         raise HostError(f"the host was too busy to finish the run in {waited}; run fewer at once")
-    if reading.oom_kills and not reading.own_oom:
+    if stats.oom_kills and not stats.own_oom:
         raise HostOutOfMemory
-    status, cause = status_of(reading, job.limits, polled=polled)
-    exit_code, signal = ending_of(reading.status)
+    status, cause = status_of(stats, job.limits, polled=polled)
+    exit_code, signal = ending_of(stats.status)
     killed = status in _FAILED_BY_ITSELF and not cause and (signal == "SIGKILL" or exit_code == 137)
     if polled and killed and kernel.oom_kills() != kills_before:
         raise HostOutOfMemory
 
     files = {}
     if job.collect:
-        from judgebox.sandbox.filesystem.collect import TooMuch, collect
-
         try:
-            files = collect(work, job.collect, needs.files.size + 2 * needs.disk)
-        except TooMuch:
+            files = collect(work, job.collect, spec.files.size + 2 * spec.disk)
+        except TooLarge:
             status, cause = (Status.OUTPUT_LIMIT, "disk") if status == "ok" else (status, cause)
     return Run(
         status=status,
         cause=cause,
         exit_code=exit_code,
         signal=signal,
-        cpu_time=reading.cpu / 1e9,
-        wall_time=reading.wall / 1e9,
-        peak_memory=peak_of(reading, job.limits.memory),
-        stderr_truncated=bool(reading.stderr_overflow),
+        cpu_time=stats.cpu / 1e9,
+        wall_time=stats.wall / 1e9,
+        peak_memory=peak_of(stats, job.limits.memory),
+        stderr_truncated=bool(stats.stderr_overflow),
         isolation=isolation.name,
         limiter=box.limiter.name,
         files=files,
-        stdout_blob=box.stdout.take(0 if job.streams else reading.stdout_size),
-        stderr_blob=box.stderr.take(0 if job.streams else reading.stderr_size),
+        stdout_blob=box.stdout.take(0 if job.streams else stats.stdout_size),
+        stderr_blob=box.stderr.take(0 if job.streams else stats.stderr_size),
     )
 
 
 def _execute(box: Box, job: Job, start: bytes, stdin: int) -> dict[str, str]:
-    given, link = job.streams, job.link
+    given, peer = job.streams, job.peer
     sinks = (given.stdout, given.stderr) if given else (box.stdout.fd, box.stderr.fd)
-    if link:
-        link.meet()
-        start += wire.encode(
-            [("side", link.side), ("fd", "partner"), ("fd", "halt"), ("fd", "waits")]
-        )
-        report = _with_loans(box, start, (link.stdin, *sinks, link.stdout, link.halt, link.waits))
-        link.ended = int(report["ended"])
+    if peer:
+        peer.wait_for_start()
+        start += wire.encode([("side", peer.side), *_PEER_FDS])
+        fds = (peer.stdin, *sinks, peer.stdout, peer.halt, peer.waits)
+        report = _execute_as_owner(box, start, fds)
+        peer.ended = int(report["ended"])
         return report
     source = os.dup(given.stdin) if given and given.stdin is not None else staging.reopen(stdin)
     try:
-        return _with_loans(box, start, (source, *sinks))
+        return _execute_as_owner(box, start, (source, *sinks))
     finally:
         os.close(source)
 
 
-def _with_loans(box: Box, start: bytes, fds: tuple[int, ...]) -> dict[str, str]:
-    if not (box.loans and box.isolation.spare_user):
+def _execute_as_owner(box: Box, start: bytes, fds: tuple[int, ...]) -> dict[str, str]:
+    if not (box.unmapped_shares and box.isolation.spare_user):
         return box.execute(start, fds)
-    from judgebox.sandbox.loan import lent
-
-    with lent(box.loans, box.isolation.spare_user):
+    with owned_by(box.unmapped_shares, box.isolation.spare_user):
         try:
             return box.execute(start, fds)
         except BaseException:
-            box.close()  # The run must be dead before its loan is taken back.
+            box.close()  # The run must be dead before the owner is restored.
             raise
 
 

@@ -1,4 +1,4 @@
-"""The tool's end of things: starting the watchdog, and talking to it."""
+"""Starts the watchdog from the tool, and sends it requests."""
 
 import contextlib
 import io
@@ -11,25 +11,26 @@ from collections.abc import Iterator, Sequence
 
 from judgebox.budget import channel
 from judgebox.budget.channel import Message
-from judgebox.budget.terms import Terms
-from judgebox.budget.trapdoor import trapdoor
+from judgebox.budget.limits import BudgetLimits
+from judgebox.budget.tool.exit_handler import exit_on_signal
 from judgebox.errors import HostError, InputError
 from judgebox.host import processes
 from judgebox.linux import adopt_orphans, task_clock
 
-_START = "import sys; sys.path.append(sys.argv[1]); import judgebox.budget.watchdog as w; w.main()"
-_HOME = os.path.abspath(os.path.join(__file__, "../../.."))
+_SERVER = "judgebox.budget.watchdog.server"
+_START = f"import sys; sys.path.append(sys.argv[1]); import {_SERVER} as server; server.main()"
+_SYS_PATH = os.path.abspath(os.path.join(__file__, "../../../.."))
 
 
-class Link:
-    """Any thread, and any forked child, may use it."""
+class WatchdogClient:
+    """The connection to the watchdog. Any thread or forked child may use it."""
 
     def __init__(self, control: socket.socket, alarm: int) -> None:
         self._control, self._alarm = control, alarm
 
     @property
     def exhausted(self) -> bool:
-        """The watchdog closes a pipe when time is nearly up, which takes no thread to see."""
+        """Whether time is nearly up, which the watchdog signals by closing a pipe."""
         try:
             return not os.read(self._alarm, 1)
         except BlockingIOError:
@@ -57,34 +58,33 @@ class Link:
 
 
 @contextlib.contextmanager
-def watched(terms: Terms, stats: str | None) -> Iterator[Link]:
-    """Within the block, a watchdog holds this process to `terms`."""
+def under_watchdog(limits: BudgetLimits, stats: str | None) -> Iterator[WatchdogClient]:
+    """Have a watchdog enforce `limits` on this process within the block."""
     with contextlib.ExitStack() as stack:
-        stack.enter_context(trapdoor())
+        stack.enter_context(exit_on_signal())
         stack.callback(adopt_orphans, adopt_orphans(True))
-        if terms.sources["cores"] == "given":
+        if limits.sources["cores"] == "given":
             stack.callback(_pin, os.sched_getaffinity(0))
-            _pin(_some_cores(terms.cores))
+            _pin(_some_cores(limits.cores))
         if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.closed:
             # What waits in its buffer would be lost if the process had to be ended.
             stack.callback(_buffer_lines, sys.stdout, sys.stdout.line_buffering)
             _buffer_lines(sys.stdout, True)
-        yield _start(terms, stats, stack)
+        yield _start(limits, stats, stack)
 
 
-def _start(terms: Terms, stats: str | None, stack: contextlib.ExitStack) -> Link:
+def _start(limits: BudgetLimits, stats: str | None, stack: contextlib.ExitStack) -> WatchdogClient:
     control, far = channel.pair()
     alarm, far_alarm = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
     stack.callback(os.close, alarm)
+    clock = []
+    with contextlib.suppress(OSError):
+        clock.append(task_clock())
     try:
-        clock = [task_clock()]
-    except OSError:
-        clock = []
-    try:
-        opening = _opening() | {"terms": terms, "stats": stats, "alarm": far_alarm}
-        channel.send(control, opening | {"task_clock": clock[0] if clock else None})
+        hello = _hello() | {"limits": limits, "stats": stats, "alarm": far_alarm}
+        channel.send(control, hello | {"task_clock": clock[0] if clock else None})
         watchdog = subprocess.Popen(
-            [sys.executable or "python3", "-S", "-P", "-c", _START, _HOME, str(far.fileno())],
+            [sys.executable or "python3", "-S", "-P", "-c", _START, _SYS_PATH, str(far.fileno())],
             stdin=subprocess.DEVNULL,
             pass_fds=(far.fileno(), far_alarm, *clock),
             start_new_session=True,
@@ -101,11 +101,11 @@ def _start(terms: Terms, stats: str | None, stack: contextlib.ExitStack) -> Link
         raise HostError(f"the budget's watchdog did not start; check that {sys.executable} runs")
     if reply["error"]:
         raise InputError(reply["error"])
-    return Link(control, alarm)
+    return WatchdogClient(control, alarm)
 
 
-def _opening() -> Message:
-    """A harness counts from the start of the process. But that may have been a shell for hours."""
+def _hello() -> Message:
+    """Describe this process. Its age counts only up to its CPU time: it may be an old shell."""
     own = processes.process(os.getpid())
     if not own:
         raise HostError("a budget cannot measure without /proc; mount it")
@@ -120,7 +120,7 @@ def _wait(watchdog: "subprocess.Popen[bytes]", parent: int) -> None:
 
 
 def _some_cores(count: int) -> set[int]:
-    """Start where other tools on the machine are unlikely to."""
+    """Choose cores by process id, so that other tools tend to choose different ones."""
     allowed = sorted(os.sched_getaffinity(0))
     return {allowed[(os.getpid() + index) % len(allowed)] for index in range(count)}
 

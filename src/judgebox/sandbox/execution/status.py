@@ -11,7 +11,7 @@ _PAGE_SLACK = 64 * 1024  # The kernel rounds a cap down to whole pages.
 _NEARLY = 0.98
 
 
-class Reading(NamedTuple):
+class RunStats(NamedTuple):
     """What the supervisor measured, in nanoseconds and bytes."""
 
     stop: str = ""
@@ -20,11 +20,11 @@ class Reading(NamedTuple):
     cpu: int = 0
     wall: int = 0
     sampled_peak: int = 0
-    """The most that the run itself was seen to hold."""
+    """The highest sample of the run's own memory."""
     max_rss: int = 0
     """The exact peak of its largest process, with the pages of mapped files."""
-    foreign: int = 0
-    """The most of such pages that were seen."""
+    file_backed: int = 0
+    """The highest sample of those pages."""
     given: int = 0
     """The size of its stdin and files, which it may have mapped unseen."""
     faulted: int = 0
@@ -43,13 +43,13 @@ class Reading(NamedTuple):
     stderr_overflow: int = 0
 
     @classmethod
-    def of(cls, report: Mapping[str, str], given: int) -> "Reading":
-        """Return the figures in a report."""
+    def of(cls, report: Mapping[str, str], given: int) -> "RunStats":
+        """Parse the supervisor's report."""
         figures = {name: int(text) for name, text in report.items() if name in _FIGURES}
         return cls(report["stop"], given=given, **figures)
 
 
-_FIGURES = frozenset(Reading._fields[1:])
+_FIGURES = frozenset(RunStats._fields[1:])
 
 
 _STOPS = {
@@ -64,48 +64,48 @@ _STOPS = {
 }
 
 
-def peak_of(reading: Reading, cap: int) -> int:
-    """Return the run's own peak: the greatest of several figures that are each no more than it."""
-    if reading.own_oom:
+def peak_of(stats: RunStats, cap: int) -> int:
+    """Return the run's peak memory, as the greatest of several lower bounds."""
+    if stats.own_oom:
         return cap
     # Each page of its own cost a fault, while mapped files come in many pages to a fault.
-    largest = min(reading.max_rss - reading.foreign, reading.faulted)
-    if not reading.charged_peak:
-        return max(reading.sampled_peak, largest - reading.given if largest > cap else largest)
+    largest = min(stats.max_rss - stats.file_backed, stats.faulted)
+    if not stats.charged_peak:
+        return max(stats.sampled_peak, largest - stats.given if largest > cap else largest)
     # Cache that was evicted before the end had to be read or written first.
-    cache = max(reading.cache, reading.sampled_cache, reading.disk_io)
+    cache = max(stats.cache, stats.sampled_cache, stats.disk_io)
     return max(
-        _held(reading),
-        reading.charged_peak - cache,
-        min(largest - reading.given, reading.charged_peak),
+        _known_peak(stats),
+        stats.charged_peak - cache,
+        min(largest - stats.given, stats.charged_peak),
     )
 
 
-def _held(reading: Reading) -> int:
-    """Return what a run in a cgroup is known to have held, by evidence that cache cannot give."""
-    resident = min(reading.max_rss - reading.foreign, reading.charged_peak - reading.cache)
-    return max(reading.sampled_peak, resident)
+def _known_peak(stats: RunStats) -> int:
+    """Return a lower bound on a run's peak in a cgroup that page cache cannot raise."""
+    resident = min(stats.max_rss - stats.file_backed, stats.charged_peak - stats.cache)
+    return max(stats.sampled_peak, resident)
 
 
 def status_of(
-    reading: Reading, limits: ResolvedLimits, *, polled: bool
+    stats: RunStats, limits: ResolvedLimits, *, polled: bool
 ) -> tuple[Status, str | None]:
     """Return the status and its cause. A limit counts even if the run ended before it was seen."""
-    if reading.stop:
-        return _STOPS[reading.stop]
-    if reading.own_oom:
+    if stats.stop:
+        return _STOPS[stats.stop]
+    if stats.own_oom:
         return _STOPS["oom"]
-    if polled and peak_of(reading, limits.memory) > limits.memory:
+    if polled and peak_of(stats, limits.memory) > limits.memory:
         return _STOPS["memory"]
-    if reading.cpu > limits.cpu_time * 1e9:
+    if stats.cpu > limits.cpu_time * 1e9:
         return _STOPS["cpu"]
-    if reading.stdout_overflow:
+    if stats.stdout_overflow:
         return _STOPS["output"]
-    if reading.disk_overflow:
+    if stats.disk_overflow:
         return _STOPS["disk"]
-    if reading.status == 0:
+    if stats.status == 0:
         return Status.OK, None
-    at_cap = reading.charged_peak > limits.memory - _PAGE_SLACK
-    if at_cap and _held(reading) >= _NEARLY * limits.memory:
+    at_cap = stats.charged_peak > limits.memory - _PAGE_SLACK
+    if at_cap and _known_peak(stats) >= _NEARLY * limits.memory:
         return Status.MEMORY_LIMIT, "peak_at_cap"
-    return Status.SIGNAL if os.WIFSIGNALED(reading.status) else Status.NONZERO_EXIT, None
+    return Status.SIGNAL if os.WIFSIGNALED(stats.status) else Status.NONZERO_EXIT, None

@@ -1,4 +1,4 @@
-"""Letting the watchdog make the tool exit with 0, whatever the tool's threads are doing.
+"""Lets the watchdog make the tool exit with 0, whatever the tool's threads are doing.
 
 A Python signal handler needs the GIL, and so this one is the C library's own `quick_exit`, which is
 safe in a handler. It would exit with the signal's number; but first it calls what has been
@@ -16,11 +16,9 @@ from judgebox.budget.channel import EXIT_SIGNAL
 from judgebox.linux import libc
 
 
-@contextlib.contextmanager
-def trapdoor() -> Iterator[None]:
+def exit_on_signal() -> contextlib.AbstractContextManager[None]:
     """Within the block, `EXIT_SIGNAL` ends this process with the status 0."""
-    with _native() if hasattr(libc(), "__cxa_at_quick_exit") else _interpreted():
-        yield
+    return _native() if hasattr(libc(), "__cxa_at_quick_exit") else _interpreted()
 
 
 @contextlib.contextmanager
@@ -39,7 +37,7 @@ def _native() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _interpreted() -> Iterator[None]:
-    """Without glibc, a tool that keeps the GIL is killed once its answer has been printed."""
+    """Use a Python handler, for lack of glibc. A tool that keeps the GIL is then killed."""
     with contextlib.ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
             stack.callback(

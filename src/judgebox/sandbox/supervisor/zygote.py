@@ -1,4 +1,4 @@
-"""What a warm box's interpreter runs, as `python -c`: see supervisor/zygote.c.
+"""What a warm box's interpreter runs, as `python -c`: see zygote.c.
 
 It is never imported, and runs on the submissions' Python, which may be as old as 3.8. Its arguments
 are the number of words that come before a script's name, the text of a script that runs will often
@@ -45,17 +45,17 @@ def run(path: str) -> object:
     """Run a script as `__main__`, and return what to exit with."""
     main = sys.modules["__main__"] = type(sys)("__main__")
     vars(main).update(__file__=path, __cached__=None, __builtins__=builtins)
-    if "__annotations__" in vars(itself):  # Until 3.14.
+    if "__annotations__" in vars(own_module):  # Until 3.14.
         main.__annotations__ = {}
     main.__loader__ = SourceFileLoader("__main__", path)
     try:
         with open(path, "rb", buffering=0) as file:
             text = file.read()
-        exec(KNOWN.get(text) or compile(text, path, "exec", dont_inherit=True), vars(main))
-    except SystemExit as leaving:
-        if leaving.code is None or isinstance(leaving.code, int):
-            return leaving.code or 0 if abs(leaving.code or 0) <= sys.maxsize else 255
-        print(leaving.code, file=sys.stderr)
+        exec(PRECOMPILED.get(text) or compile(text, path, "exec", dont_inherit=True), vars(main))
+    except SystemExit as exit_request:
+        if exit_request.code is None or isinstance(exit_request.code, int):
+            return exit_request.code or 0 if abs(exit_request.code or 0) <= sys.maxsize else 255
+        print(exit_request.code, file=sys.stderr)
     except BaseException as error:
         trace = error.__traceback__ and error.__traceback__.tb_next
         sys.excepthook(type(error), error.with_traceback(trace), trace)
@@ -83,27 +83,27 @@ def flush() -> bool:
     return True
 
 
-class Witness:
-    """Lives as long as the globals that it is put in."""
+class Sentinel:
+    """Shows, through a weak reference, whether the globals that hold it are still alive."""
 
     def __init__(self, names: "dict[str, object]") -> None:
-        self.names, names["__witness__"] = names, self
+        self.names, names["__sentinel__"] = names, self
 
 
 def drop_modules() -> None:
     """Let the run's objects be finalised, even those that a loaded module has come to refer to."""
-    witness = weakref.ref(Witness(getattr(sys.modules.get("__main__"), "__dict__", {})))
+    sentinel = weakref.ref(Sentinel(getattr(sys.modules.get("__main__"), "__dict__", {})))
     for name in ("__main__", *(sys.modules.keys() - LOADED)):
         sys.modules.pop(name, None)
     gc.collect()
-    if survivor := witness():
+    if survivor := sentinel():
         while survivor.names:
             survivor.names.popitem()
         gc.collect()
 
 
 def finish(status: object) -> None:
-    """End as the interpreter would, but leave alone all that came from the zygote."""
+    """Exit as the interpreter would, without finalising objects inherited from the zygote."""
     if "threading" in sys.modules:
         sys.modules["threading"]._shutdown()
     atexit._run_exitfuncs()
@@ -126,8 +126,9 @@ def finish(status: object) -> None:
 del sys.path[0]
 library = warm_up()
 flush_c_streams, after_fork = library.fflush, ctypes.pythonapi.PyOS_AfterFork_Child
-LOADED, before_script, itself = frozenset(sys.modules), int(sys.argv[1]), sys.modules["__main__"]
-KNOWN = {os.fsencode(sys.argv[2]): compile(sys.argv[2], "<harness>", "exec", dont_inherit=True)}
+LOADED, own_module = frozenset(sys.modules), sys.modules["__main__"]
+before_script, harness = int(sys.argv[1]), sys.argv[2]
+PRECOMPILED = {os.fsencode(harness): compile(harness, "<harness>", "exec", dont_inherit=True)}
 sys.setrecursionlimit(sys.getrecursionlimit() + OWN_DEPTH)
 gc.collect()
 gc.freeze()

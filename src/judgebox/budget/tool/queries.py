@@ -1,4 +1,4 @@
-"""Work inside the tool's own process, which another thread can ask to stop."""
+"""Interrupts queries: work, such as a solver call, that runs in the tool's own process."""
 
 import contextlib
 import logging
@@ -7,10 +7,10 @@ import socket
 import threading
 from collections.abc import Callable, Iterator
 
-from judgebox.budget.link import Link
+from judgebox.budget.tool.client import WatchdogClient
 
 _log = logging.getLogger("judgebox.budget")
-_AGAIN = 0.02
+_REPEAT_INTERVAL = 0.02
 """A solver forgets an interrupt that comes before it has begun, so each is repeated."""
 
 
@@ -24,13 +24,13 @@ class Query:
 
 
 class Queries:
-    """Those of one process, with the thread that hears the watchdog for them."""
+    """The running queries of one process, and the thread that receives their interrupts."""
 
-    def __init__(self, link: Link) -> None:
-        self._link = link
+    def __init__(self, client: WatchdogClient) -> None:
+        self._link = client
         self._running: list[Query] = []
         self._lock = threading.RLock()
-        self._orders = link.request("listen")
+        self._channel = client.request("listen")
         self._wake, self._woken = socket.socketpair()
         self._thread = threading.Thread(target=self._listen, name="judgebox-budget", daemon=True)
         self._thread.start()
@@ -61,16 +61,18 @@ class Queries:
 
     def _listen(self) -> None:
         events = select.poll()
-        for source in (self._orders, self._woken):
+        for source in (self._channel, self._woken):
             events.register(source, select.POLLIN)
-        with self._orders, self._woken:
+        with self._channel, self._woken:
             while True:
                 pending = any(query.interrupted for query in self._running)
-                ready = dict(events.poll(_AGAIN * 1000 if pending else None))
+                ready = dict(events.poll(_REPEAT_INTERVAL * 1000 if pending else None))
                 if self._woken.fileno() in ready and not self._woken.recv(4096):
                     return
                 limit = ""
-                if self._orders.fileno() in ready and not (limit := self._orders.recv(64).decode()):
+                if self._channel.fileno() in ready and not (
+                    limit := self._channel.recv(64).decode()
+                ):
                     return
                 for query in list(self._running):
                     if limit or query.interrupted:

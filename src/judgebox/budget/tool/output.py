@@ -1,4 +1,4 @@
-"""A step's output on its way through the tool, in constant memory."""
+"""Forwards a step's output through the tool, in constant memory."""
 
 import contextlib
 import fcntl
@@ -13,12 +13,13 @@ from functools import partial
 from typing import IO, Any
 
 from judgebox.errors import InputError
+from judgebox.linux import write_all
 from judgebox.units import KiB, MiB
 
 MAX_LINE = MiB
-KEPT = 64 * KiB
+TAIL_SIZE = 64 * KiB
 
-_REST = 0.0005
+_BATCH_DELAY = 0.0005
 """Waking for each small write would cost more than all the copying."""
 
 Destination = int | str | os.PathLike[str] | IO[Any] | None
@@ -29,10 +30,10 @@ class Stream:
     """A pipe from a step. `watch` gets whole lines, many at a time; a long one is cut."""
 
     def __init__(self, write: Write, watch: Write | None = None) -> None:
-        self.outlet, self.inlet = os.pipe()
-        os.set_blocking(self.outlet, False)
+        self.read_fd, self.write_fd = os.pipe()
+        os.set_blocking(self.read_fd, False)
         with contextlib.suppress(OSError):
-            fcntl.fcntl(self.outlet, fcntl.F_SETPIPE_SZ, MiB)
+            fcntl.fcntl(self.read_fd, fcntl.F_SETPIPE_SZ, MiB)
         self._write, self._watch = write, watch
         self._unfinished = b""
         self.tail = b""
@@ -41,11 +42,11 @@ class Stream:
     def move(self) -> int:
         """Pass on some of what is waiting, and return its size."""
         try:
-            data = os.read(self.outlet, KEPT)
+            data = os.read(self.read_fd, TAIL_SIZE)
         except BlockingIOError:
             return 0
         self.size += len(data)
-        self.tail = data if len(data) == KEPT else (self.tail + data)[-KEPT:]
+        self.tail = data if len(data) == TAIL_SIZE else (self.tail + data)[-TAIL_SIZE:]
         if self._watch:  # first, since writing may have to wait
             self._split(data, self._watch)
         self._write(data)
@@ -72,18 +73,18 @@ class Stream:
 
     def close(self) -> None:
         """Close the pipe."""
-        os.close(self.outlet)
-        os.close(self.inlet)
+        os.close(self.read_fd)
+        os.close(self.write_fd)
 
 
-def pump(streams: tuple[Stream, ...], until: int) -> None:
+def forward(streams: tuple[Stream, ...], until: int) -> None:
     """Pass output on until the descriptor `until` is readable."""
-    events, by_fd = select.poll(), {stream.outlet: stream for stream in streams}
+    events, by_fd = select.poll(), {stream.read_fd: stream for stream in streams}
     for fd in (*by_fd, until):
         events.register(fd, select.POLLIN)
     while until not in (ready := dict(events.poll())):
-        if max(by_fd[fd].move() for fd in ready) < KEPT:
-            time.sleep(_REST)
+        if max(by_fd[fd].move() for fd in ready) < TAIL_SIZE:
+            time.sleep(_BATCH_DELAY)
 
 
 def line_by_line(on_line: Callable[[str], object]) -> Write:
@@ -101,13 +102,13 @@ def writer(destination: Destination, standard: int) -> Iterator[Write]:
     """Yield what writes to a path, a descriptor or a file. None is the descriptor `standard`."""
     if destination is None:
         flush_standard_streams()
-        yield partial(_write_all, standard)
+        yield partial(write_all, standard)
     elif destination in (subprocess.DEVNULL, subprocess.PIPE):
         yield len
     elif isinstance(destination, int):
         if destination < 0:
             raise InputError(f"stdout is {destination}, which is no descriptor; leave it out")
-        yield partial(_write_all, destination)
+        yield partial(write_all, destination)
     elif isinstance(destination, str | os.PathLike):
         try:
             fd = os.open(destination, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
@@ -116,7 +117,7 @@ def writer(destination: Destination, standard: int) -> Iterator[Write]:
                 f"cannot write {os.fspath(destination)!r}: {error.strerror}; check the path"
             ) from None
         with open(fd, "wb", buffering=0):
-            yield partial(_write_all, fd)
+            yield partial(write_all, fd)
     elif isinstance(destination, io.TextIOBase):
         import codecs
 
@@ -133,12 +134,3 @@ def flush_standard_streams() -> None:
     for stream in filter(None, (sys.stdout, sys.stderr)):
         with contextlib.suppress(OSError, ValueError):
             stream.flush()
-
-
-def _write_all(fd: int, data: bytes) -> None:
-    rest = memoryview(data)
-    while rest:
-        try:
-            rest = rest[os.write(fd, rest) :]
-        except BlockingIOError:
-            select.select([], [fd], [])

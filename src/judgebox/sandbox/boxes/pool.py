@@ -1,21 +1,21 @@
-"""The warm boxes of one isolation and one limiter."""
+"""The reusable boxes of one isolation and one limiter."""
 
 import os
 import threading
 
-from judgebox.sandbox.box import Box
+from judgebox.sandbox.boxes.box import Box
+from judgebox.sandbox.boxes.messages import RunSpec
 from judgebox.sandbox.filesystem.mount_plan import MountPlan
 from judgebox.sandbox.isolations.base import Isolation
 from judgebox.sandbox.job import Warm
 from judgebox.sandbox.limiters import Limiter
-from judgebox.sandbox.plan import Needs
 
 MAX_IDLE = max(16, 2 * (os.cpu_count() or 1))
-_RUNS_WORTH_A_SPARE = 16
+_RUNS_BEFORE_SECOND_BOX = 16
 
 
 class Pool:
-    """Lends boxes to any number of threads, and makes one when none suits."""
+    """Hands out boxes to any number of threads, and starts one when no idle box fits."""
 
     def __init__(self, isolation: type[Isolation], limiter: Limiter) -> None:
         self.isolation, self.limiter = isolation, limiter
@@ -24,33 +24,34 @@ class Pool:
         self._all: set[Box] = set()
         self._closed = False
         self.why_cold: str | None = None
-        """That of the last box that was to be warm."""
+        """`Box.why_cold` of the last box that was asked to be warm."""
 
     def take(
-        self, scene: MountPlan, needs: Needs, warm: Warm | None = None, *, new: bool = False
+        self, mount_plan: MountPlan, spec: RunSpec, warm: Warm | None = None, *, new: bool = False
     ) -> Box:
-        """Return a box, which goes back by `give_back` or `discard`."""
+        """Return a box, which the caller must `release` or `discard`."""
         with self._lock:
-            box = None if new else self._choose(scene, needs, warm)
+            box = None if new else self._choose(mount_plan, spec, warm)
             if box:
                 self._idle.remove(box)
                 return box
-        box = Box(self.isolation(scene, warm), self.limiter)
+        box = Box(self.isolation(mount_plan, warm), self.limiter)
         with self._lock:
             self.why_cold = box.why_cold if warm else self.why_cold
             self._all.add(box)
         return box
 
-    def _choose(self, scene: MountPlan, needs: Needs, warm: Warm | None) -> Box | None:
-        fitting = [x for x in self._idle if (x.isolation.warm, x.isolation.scene) == (warm, scene)]
-        box = next((box for box in fitting if box.needs == needs), fitting[0] if fitting else None)
+    def _choose(self, mount_plan: MountPlan, spec: RunSpec, warm: Warm | None) -> Box | None:
+        wanted = warm, mount_plan
+        fitting = [x for x in self._idle if (x.isolation.warm, x.isolation.mount_plan) == wanted]
+        box = next((box for box in fitting if box.spec == spec), fitting[0] if fitting else None)
         # Back to back, a second box lets one be prepared while the other runs.
-        if len(fitting) == 1 and box and box.runs >= _RUNS_WORTH_A_SPARE and not box.is_ready:
+        if len(fitting) == 1 and box and box.runs >= _RUNS_BEFORE_SECOND_BOX and not box.is_ready:
             return None
         return box
 
-    def give_back(self, box: Box) -> None:
-        """Keep a box whose run has ended."""
+    def release(self, box: Box) -> None:
+        """Take back a box whose run has ended, and have it prepare the next."""
         box.renew()
         self.keep(box)
 

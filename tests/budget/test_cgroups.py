@@ -70,7 +70,7 @@ def test_the_runs_own_cgroup_counts_what_its_script_spent(tool, enclosed):
     assert stats["cpu_time"] > 1
 
 
-def test_a_cgroup_with_strangers_in_it_is_not_charged(tool, enclosed):
+def test_a_cgroup_with_unrelated_processes_is_not_charged(tool, enclosed):
     with subprocess.Popen([*enclosed(f"{BURN}; echo"), "cat"], stdin=-1, stdout=-1) as stranger:
         stranger.stdout.readline()
         assert tool("", "pass", wrapper=enclosed()).stats["cpu_source"] == "processes"

@@ -1,4 +1,4 @@
-"""Who a box's programs are. Root lends each box a user id that nobody else has."""
+"""The user that programs run as. Under root, each box claims an unused user id."""
 
 import os
 import socket
@@ -22,22 +22,22 @@ def can_switch_user() -> bool:
     )
 
 
-def is_open_to_all(path: str) -> bool:
+def is_world_readable(path: str) -> bool:
     """Tell whether any user may read a file, or list and enter a folder, as its owner may."""
     mode = os.stat(path).st_mode
     needed = mode >> 6 & 0o5
     return mode & needed == needed
 
 
-def is_passable(folder: str) -> bool:
+def is_world_searchable(folder: str) -> bool:
     """Tell whether any user can get into `folder`, as far as it exists."""
     folder = os.path.realpath(folder)
     closed = os.path.exists(folder) and not os.stat(folder).st_mode & 0o001
-    return not closed and (folder == "/" or is_passable(os.path.dirname(folder)))
+    return not closed and (folder == "/" or is_world_searchable(os.path.dirname(folder)))
 
 
-class Identity:
-    """`spare` is the user and group id to switch to, or None where programs keep the caller's."""
+class RunUser:
+    """The user of one box. `spare` is its id, or None where programs keep the caller's."""
 
     def __init__(self) -> None:
         self.spare: int | None = None
@@ -52,7 +52,7 @@ class Identity:
             )
 
     def _claim_spare(self) -> None:
-        """Hold an abstract socket's name: a lock between instances that needs no clean-up."""
+        """Lock an id against other instances by binding an abstract socket: no clean-up needed."""
         claim = socket.socket(socket.AF_UNIX)
         first = int.from_bytes(os.urandom(2))
         for offset in range(len(SPARE_IDS)):
@@ -67,6 +67,6 @@ class Identity:
         raise HostError(f"all {len(SPARE_IDS)} user ids for runs are taken; run fewer at once")
 
     def close(self) -> None:
-        """Give the id back."""
+        """Release the id."""
         if self._claim:
             self._claim.close()

@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterable
 
 from judgebox.budget.channel import Message
-from judgebox.budget.meter import Family, Stopwatch
+from judgebox.budget.watchdog.usage import CpuCounter, ProcessTree
 from judgebox.host import processes
 from judgebox.linux import adopt_orphans
 from judgebox.units import KiB
@@ -40,7 +40,7 @@ class Step:
             preexec_fn=lambda: adopt_orphans(True),
         )
         self.pid = self._child.pid
-        self.family, self._watch = Family(self.pid), Stopwatch()
+        self.tree, self._cpu = ProcessTree(self.pid), CpuCounter()
         self.peak = 0
         self.stop: tuple[str, str] | None = None
         """The status and the cause, if it has been stopped."""
@@ -50,12 +50,12 @@ class Step:
 
     def cpu_time(self) -> float:
         """Return the seconds used so far."""
-        return self._watch.read(self.family.processes())
+        return self._cpu.read(self.tree.processes())
 
     def memory(self, exact_above: float) -> int:
-        """Return the bytes held: see `Family.memory`."""
-        held = self.family.memory(exact_above=exact_above)
-        self.peak = max(self.peak, self.family.least)
+        """Return the bytes held: see `ProcessTree.memory`."""
+        held = self.tree.memory(exact_above=exact_above)
+        self.peak = max(self.peak, self.tree.lower_bound)
         return held
 
     def terminate(self) -> None:
@@ -63,15 +63,15 @@ class Step:
         signal_all([-self.pid], signal.SIGTERM)
 
     def kill(self) -> None:
-        """End it at once. Its group goes first, since a search takes time in which it grows."""
+        """Kill it. Its process group is first, since it could grow while /proc is searched."""
         self.killed = True
         if self.outcome:
             signal.raise_signal(signal.SIGCHLD)  # `reap` finds what it has left.
         else:
-            signal_all([-self.pid, *self.family.parents], signal.SIGKILL)
-            signal_all(processes.family(self.pid), signal.SIGKILL)
+            signal_all([-self.pid, *self.tree.parents], signal.SIGKILL)
+            signal_all(processes.process_tree(self.pid), signal.SIGKILL)
 
-    def has_ended(self, status: int, usage: resource.struct_rusage) -> None:
+    def record_exit(self, status: int, usage: resource.struct_rusage) -> None:
         """Note the end of its first process."""
         self._child.returncode = status  # Keeps `subprocess` from waiting for that id again.
         # Until its exec it had the watchdog's pages, and the kernel's peak remembers those.
@@ -79,33 +79,33 @@ class Step:
             self.peak = max(self.peak, usage.ru_maxrss * KiB)
         self.outcome = {
             "wait_status": status,
-            "cpu_time": max(self._watch.seconds, usage.ru_utime + usage.ru_stime),
+            "cpu_time": max(self._cpu.seconds, usage.ru_utime + usage.ru_stime),
             "wall_time": time.monotonic() - self.started,
             "peak_memory": self.peak,
         }
 
 
 def reap(steps: list[Step]) -> list[Step]:
-    """Wait for what has ended, and return the steps of which nothing is left."""
+    """Reap the children that have ended, and return the steps with no process left."""
     running = {step.pid: step for step in steps if not step.outcome}
     with contextlib.suppress(ChildProcessError):
         while (ended := os.wait4(-1, os.WNOHANG))[0]:
             if step := running.pop(ended[0], None):
-                step.has_ended(*ended[1:])
+                step.record_exit(*ended[1:])
     over = [step for step in steps if step.outcome]
-    if not (over and (strays := _strays(set(running)))):
+    if not (over and (orphans := _orphans(set(running)))):
         return over
     if any(step.killed for step in over):
-        signal_all(strays, signal.SIGKILL)
+        signal_all(orphans, signal.SIGKILL)
     return []
 
 
-def _strays(running: set[int]) -> list[int]:
+def _orphans(running: set[int]) -> list[int]:
     """Return the processes that have outlived the first of their step."""
-    strays = []
-    for pid, parent in list(processes.family(os.getpid()).items())[1:]:
+    orphans = []
+    for pid, parent in list(processes.process_tree(os.getpid()).items())[1:]:
         if parent in running:
             running.add(pid)
         elif pid not in running:
-            strays.append(pid)
-    return strays
+            orphans.append(pid)
+    return orphans

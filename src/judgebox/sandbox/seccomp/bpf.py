@@ -65,7 +65,7 @@ def assemble(architecture: int, rules: Mapping[int, Rule]) -> bytes:
 
 
 class _Program:
-    """Written from its end, since jumps go only forwards. A position is an index in `code`."""
+    """BPF code, built backwards since jumps only go forwards. Positions index `code`."""
 
     def __init__(self) -> None:
         self.code: list[bytes] = []

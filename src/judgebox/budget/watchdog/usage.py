@@ -1,4 +1,4 @@
-"""What a process and all its descendants use."""
+"""Measures the memory and CPU time of a process and all its descendants."""
 
 import os
 import resource
@@ -6,42 +6,42 @@ import sys
 from collections.abc import Iterable
 
 from judgebox.host import processes
-from judgebox.host.kernel import Dial
+from judgebox.host.kernel import PolledFile
 from judgebox.host.processes import Footprint, Process
 from judgebox.units import MiB
 
 _PAGE = resource.getpagesize()
 _SMALL = 16 * MiB
-_MOST_OPEN = 32
-_CLOCK_TRUST = 0.98
+_MAX_OPEN = 32
+_CLOCK_DISCOUNT = 0.98
 """A task clock runs on while a hypervisor has taken the core away."""
 
 
-class Family:
+class ProcessTree:
     """A process and its descendants. Each reading covers those that `refresh` last found."""
 
     def __init__(self, root: int) -> None:
         self.root = root
         self.parents: dict[int, int] = {}
-        self.least = 0
+        self.lower_bound = 0
         """What the last reading of memory showed to be held for certain."""
-        self._load, self._newest = Dial("/proc/loadavg"), [b""]
-        self._pages: dict[int, Dial] = {}
-        self._anchor = (-1, 0, 0)
+        self._load, self._newest = PolledFile("/proc/loadavg"), [b""]
+        self._pages: dict[int, PolledFile] = {}
+        self._baseline = (-1, 0, 0)
         """At the last full reading: mapped pages, anonymous pages, and the result."""
         self._forks: set[int] = set()
         self._shared = self._faults_then = 0
 
     def refresh(self) -> None:
-        """Look for new members, which there cannot be until the kernel gives out a new id."""
+        """Look for new descendants, if the kernel has given out a new process id."""
         newest = self._load.words()[-1:]
         if newest and newest == self._newest:
             return
-        self._newest, parents = newest, processes.family(self.root)
+        self._newest, parents = newest, processes.process_tree(self.root)
         if parents != self.parents:
-            self.parents, self._anchor = parents, (-1, 0, 0)
+            self.parents, self._baseline = parents, (-1, 0, 0)
             self._pages = {
-                pid: Dial(f"/proc/{pid}/statm", keep_open=index < _MOST_OPEN)
+                pid: PolledFile(f"/proc/{pid}/statm", keep_open=index < _MAX_OPEN)
                 for index, pid in enumerate(parents)
             }
             forks = {each.pid for each in self.processes() if each.is_fork} - {self.root}
@@ -57,71 +57,73 @@ class Family:
         """Return the memory held, or a figure between that and `exact_above`."""
         self.refresh()
         mapped = anonymous = 0
-        for dial in self._pages.values():
-            if words := dial.words():
+        for statm in self._pages.values():
+            if words := statm.words():
                 mapped += int(words[2])
                 anonymous += int(words[1]) - int(words[2])
-        mapped_then, anonymous_then, held = self._anchor
+        mapped_then, anonymous_then, held = self._baseline
         change = (anonymous - anonymous_then) * _PAGE
         # Most readings differ from the last only by a few private pages.
         if mapped == mapped_then and abs(change) < _SMALL and not self._forks:
-            self.least = held + change
-            return self.least
+            self.lower_bound = held + change
+            return self.lower_bound
         held = self._full_reading(exact_above)
-        self._anchor = mapped, anonymous, held
+        self._baseline = mapped, anonymous, held
         return held
 
     def _full_reading(self, exact_above: float) -> int:
-        """Forks share pages, and finding out how many is slow.
+        """Return the memory held, counting pages that forks share once. That is slow.
 
         A page stops being shared by a fault, so the last finding less the faults since still holds.
         """
         # These come first, so that a fork's pages are never taken for those of its next program.
         stats = {each.pid: each for each in self.processes()} if self._forks else {}
-        prints = {pid: processes.footprint(pid) for pid in self.parents}
-        total = sum(each.held for each in prints.values())
+        footprints = {pid: processes.footprint(pid) for pid in self.parents}
+        total = sum(each.held for each in footprints.values())
         if not self._forks:
-            self.least = total
+            self.lower_bound = total
             return total
         forks = {pid for pid in self._forks if pid in stats and stats[pid].is_fork}
-        borrowers = {pid for pid in forks if self._borrows(pid, prints)}
-        total -= sum(prints[pid].held for pid in borrowers)
-        if forks != self._forks or not all(prints[pid].held for pid in forks):
-            self._forks, self._shared = {pid for pid in forks if prints[pid].held}, 0
-        sharers = {pid for fork in forks - borrowers for pid in (fork, self.parents[fork])}
+        vforked = {pid for pid in forks if self._is_vforked(pid, footprints)}
+        total -= sum(footprints[pid].held for pid in vforked)
+        if forks != self._forks or not all(footprints[pid].held for pid in forks):
+            self._forks, self._shared = {pid for pid in forks if footprints[pid].held}, 0
+        sharers = {pid for fork in forks - vforked for pid in (fork, self.parents[fork])}
         faults = sum(stats[pid].faults for pid in sharers & stats.keys())
         shared = max(self._shared - abs(faults - self._faults_then) * _PAGE, 0)
-        self.least = total - sum(prints[pid].held for pid in forks - borrowers)
+        self.lower_bound = total - sum(footprints[pid].held for pid in forks - vforked)
         if sharers and total - shared > exact_above:
-            self._shared, self._faults_then = sum(map(processes.counted_elsewhere, sharers)), faults
+            self._shared, self._faults_then = sum(map(processes.shared_overcount, sharers)), faults
             # One that ended meanwhile has left its share to the others.
-            ended = (pid for pid in sharers if processes.footprint(pid).held < prints[pid].held / 2)
+            ended = (
+                pid for pid in sharers if processes.footprint(pid).held < footprints[pid].held / 2
+            )
             if any(ended):
                 self._shared = 0
                 return self._full_reading(exact_above)
-            shared, self.least = self._shared, total - self._shared
+            shared, self.lower_bound = self._shared, total - self._shared
         return total - shared
 
-    def _borrows(self, pid: int, prints: dict[int, Footprint]) -> bool:
-        return prints[pid].shape == prints[self.parents[pid]].shape
+    def _is_vforked(self, pid: int, footprints: dict[int, Footprint]) -> bool:
+        return footprints[pid].shape == footprints[self.parents[pid]].shape
 
 
-class Stopwatch:
-    """The CPU time of a family: the greatest of several counts that can each only fall short.
+class CpuCounter:
+    """The CPU time of a process tree, as the greatest of three lower bounds.
 
-    The kernel's sums miss children whose parent ignores SIGCHLD. A ledger of every process ever
+    The kernel's sums miss children whose parent ignores SIGCHLD. A table of every process ever
     seen misses the end of each. A task clock misses nothing, but many hosts forbid it.
     """
 
-    def __init__(self, *, not_ours: float = 0, task_clock: int | None = None) -> None:
+    def __init__(self, *, offset: float = 0, task_clock: int | None = None) -> None:
         self.seconds = 0.0
-        self._not_ours, self._task_clock = not_ours, task_clock
+        self._offset, self._task_clock = offset, task_clock
         self._seen: dict[tuple[int, float], float] = {}
         self._gone = 0.0
 
     def read(self, members: Iterable[Process]) -> float:
         """Return the seconds used so far."""
-        before, self._seen, summed = self._seen, {}, -self._not_ours
+        before, self._seen, summed = self._seen, {}, -self._offset
         for each in members:
             self._seen[each.pid, each.started] = each.cpu
             summed += each.cpu + each.reaped_cpu
@@ -130,11 +132,11 @@ class Stopwatch:
                 self._seen[key] = missed.cpu  # It changed parents during the search.
             else:
                 self._gone += before[key]
-        ledger = self._gone + sum(self._seen.values())
-        self.seconds = max(self.seconds, summed, ledger, self._clocked())
+        tracked = self._gone + sum(self._seen.values())
+        self.seconds = max(self.seconds, summed, tracked, self._clocked())
         return self.seconds
 
     def _clocked(self) -> float:
         if self._task_clock is None:
             return 0
-        return int.from_bytes(os.read(self._task_clock, 8), sys.byteorder) / 1e9 * _CLOCK_TRUST
+        return int.from_bytes(os.read(self._task_clock, 8), sys.byteorder) / 1e9 * _CLOCK_DISCOUNT

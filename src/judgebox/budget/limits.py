@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from judgebox.budget.enclosure import capped_cgroups
+from judgebox.budget.cgroups import capped_cgroups
 from judgebox.errors import InputError
 from judgebox.host import memory as host_memory
 from judgebox.limits import Limits
@@ -10,11 +10,11 @@ from judgebox.units import format_duration, format_size, parse_duration, parse_s
 
 MB, GB = 10**6, 10**9
 
-_FREEING = 0.15 / GB
+_SECONDS_TO_FREE_A_BYTE = 0.15 / GB
 """Seconds that the kernel takes to free a byte, which a harness still charges to the tool."""
 
 
-class Marks(NamedTuple):
+class Thresholds(NamedTuple):
     """How far below the memory limit each action comes, in bytes."""
 
     interrupt: float
@@ -22,8 +22,8 @@ class Marks(NamedTuple):
     last: float
 
 
-class Terms(NamedTuple):
-    """Seconds and bytes. A headroom of None follows the limit."""
+class BudgetLimits(NamedTuple):
+    """A budget's limits, in seconds and bytes. A headroom of None is derived from the limit."""
 
     memory: int
     cpu_time: float
@@ -34,34 +34,34 @@ class Terms(NamedTuple):
     memory_headroom: int | None
     time_headroom: float | None
 
-    def memory_marks(self, growth: float) -> Marks:
-        """Return the marks for memory that grows by `growth` bytes a second.
+    def memory_thresholds(self, growth: float) -> Thresholds:
+        """Return the thresholds for memory that grows by `growth` bytes a second.
 
         A kill takes effect at once, so it needs only the time that the watchdog may be late by.
         A query needs time to notice its interrupt.
         """
         if fixed := self.memory_headroom:
-            return Marks(fixed, fixed, fixed / 2)
+            return Thresholds(fixed, fixed, fixed / 2)
         size = self.memory
         steady = max(size / 50, min(size / 8, 64 * MB))
         act = min(steady + growth * 0.06, size / 4)
         interrupt = min(steady + growth * 0.5, size / 4, 2 * GB)
-        return Marks(max(interrupt, act), act, min(steady / 2 + growth * 0.04, size / 6))
+        return Thresholds(max(interrupt, act), act, min(steady / 2 + growth * 0.04, size / 6))
 
-    def time_marks(self, limit: float, held: int) -> tuple[float, float]:
+    def time_thresholds(self, limit: float, held: int) -> tuple[float, float]:
         """Return the times at which to wind down and to give up, with `held` bytes in use."""
         headroom = self.time_headroom or max(limit / 90, min(limit * 0.15, 0.7))
-        end = limit - held * _FREEING
+        end = limit - held * _SECONDS_TO_FREE_A_BYTE
         return end - headroom, end - headroom / 3
 
 
-def settle(
+def resolve_budget(
     given: Limits,
     cpu_used: float | str,
     memory_headroom: float | str | None,
     time_headroom: float | str | None,
-) -> Terms:
-    """Return the terms on this host. Raises `InputError` for a figure that makes no sense."""
+) -> BudgetLimits:
+    """Return the limits on this host. Raises `InputError` for a value that makes no sense."""
     names = ("memory", "cpu_time", "wall_time", "cores")
     sources = {name: "given" if getattr(given, name) else "default" for name in names}
     caps = {
@@ -71,7 +71,7 @@ def settle(
     }
     sources["memory"] = min(filter(caps.__getitem__, caps), key=caps.__getitem__)
     cpu_time = given.cpu_time or 900.0
-    terms = Terms(
+    limits = BudgetLimits(
         memory=caps[sources["memory"]],
         cpu_time=cpu_time,
         wall_time=given.wall_time or cpu_time * 16 / 15,
@@ -85,12 +85,10 @@ def settle(
             None if time_headroom is None else parse_duration(time_headroom, "the time headroom")
         ),
     )
-    if (terms.memory_headroom or 0) >= terms.memory:
-        raise InputError(
-            f"the memory headroom leaves nothing of {format_size(terms.memory)}; give a smaller one"
-        )
-    if (terms.time_headroom or 0) >= (shortest := min(terms.cpu_time, terms.wall_time)):
-        raise InputError(
-            f"the time headroom leaves nothing of {format_duration(shortest)}; give a smaller one"
-        )
-    return terms
+    if (limits.memory_headroom or 0) >= limits.memory:
+        size = format_size(limits.memory)
+        raise InputError(f"the memory headroom leaves nothing of {size}; give a smaller one")
+    if (limits.time_headroom or 0) >= (shortest := min(limits.cpu_time, limits.wall_time)):
+        duration = format_duration(shortest)
+        raise InputError(f"the time headroom leaves nothing of {duration}; give a smaller one")
+    return limits

@@ -7,13 +7,13 @@ from enum import Flag, auto
 from functools import cache
 
 from judgebox.errors import HostError
-from judgebox.sandbox import bpf
-from judgebox.sandbox.bpf import ALLOW, NOTIFY, If, Rule
-from judgebox.sandbox.syscalls import ARCHITECTURES, NUMBERS
+from judgebox.sandbox.seccomp import bpf
+from judgebox.sandbox.seccomp.bpf import ALLOW, NOTIFY, If, Rule
+from judgebox.sandbox.seccomp.syscalls import ARCHITECTURES, NUMBERS
 
 
 class Guard(Flag):
-    """What a run needs refused beyond what every run is."""
+    """A property of a run that calls for rules beyond those of every run."""
 
     NOTHING = 0
     PINNED = auto()
@@ -32,12 +32,12 @@ class Guard(Flag):
     """It is among the host's files, processes and network. Its init answers what gets `NOTIFY`."""
 
 
-_DENY = bpf.error(errno.EPERM)
-_ABSENT = bpf.error(errno.ENOSYS)  # Libraries then fall back to an older call.
-_UNSUPPORTED = bpf.error(errno.EOPNOTSUPP)
-_FORBIDDEN = bpf.error(errno.EACCES)
+_EPERM = bpf.error(errno.EPERM)
+_ENOSYS = bpf.error(errno.ENOSYS)  # Libraries then fall back to an older call.
+_EOPNOTSUPP = bpf.error(errno.EOPNOTSUPP)
+_EACCES = bpf.error(errno.EACCES)
 _IGNORED = bpf.error(0)
-_NO_FAMILY = bpf.error(errno.EAFNOSUPPORT)
+_EAFNOSUPPORT = bpf.error(errno.EAFNOSUPPORT)
 
 _NEW_NAMESPACES = 0x7E020000
 _SET_ID_BITS = 0o6000
@@ -46,7 +46,7 @@ _UNIX, _INET, _INET6 = 1, 2, 10
 _STREAM, _SEQPACKET, _SOCKET_TYPE = 1, 5, 0xF
 _TCP, _UDP = 6, 17
 _PERF_EVENTS_DISABLE, _SET_THP_DISABLE = 31, 41
-_SET_OWNER, _SET_OWNER_EX, _SET_LEASE, _WATCH_FOLDER = 8, 15, 1024, 1026
+_SET_OWNER, _SET_OWNER_EX, _SET_LEASE, _NOTIFY_FOLDER = 8, 15, 1024, 1026
 _IOCTL_KIND, _TERMINAL_AND_GENERIC = 0xFF00, 0x5400
 _SCHEDULING = "sched_setaffinity sched_setattr sched_setparam sched_setscheduler"
 _RESERVE_SPACE = (0x40305828, 0x4030582A, 0x40305839)  # the ioctls that do what fallocate does
@@ -57,100 +57,102 @@ def _each(names: str, rule: Rule) -> dict[str, Rule]:
 
 
 def _no_set_id(mode: int) -> Rule:
-    """A set-uid file in a shared folder would run as the caller, for any user of the host."""
-    return _never(mode, mask=_SET_ID_BITS)
+    """Refuse set-id modes: such a file in a share would let any user run as the caller."""
+    return _deny_if(mode, mask=_SET_ID_BITS)
 
 
-def _only_zero(argument: int, otherwise: Rule = _DENY) -> Rule:
-    """Zero stands for the caller itself."""
+def _only_zero(argument: int, otherwise: Rule = _EPERM) -> Rule:
+    """Allow a call whose argument is 0, which means the calling process."""
     return If(argument, values=(0,), then=ALLOW, otherwise=otherwise)
 
 
-def _never(argument: int, *values: int, mask: int = 0) -> Rule:
-    return If(argument, values=values, mask=mask, then=_DENY, otherwise=ALLOW)
+def _deny_if(argument: int, *values: int, mask: int = 0) -> Rule:
+    return If(argument, values=values, mask=mask, then=_EPERM, otherwise=ALLOW)
 
 
-def _opening(rule: Callable[[int], Rule]) -> dict[str, Rule]:
-    """`rule` takes the position of the flags, which the mode follows."""
+def _open_rules(rule: Callable[[int], Rule]) -> dict[str, Rule]:
+    """Apply `rule` to both open calls. It takes the index of the flags; the mode is next."""
     return {"open": rule(1), "openat": rule(2)}
 
 
 _PLAIN_INET = If(
     0,
     values=(_INET, _INET6),
-    then=If(2, values=(0, _TCP, _UDP), then=ALLOW, otherwise=_NO_FAMILY),
-    otherwise=_NO_FAMILY,
+    then=If(2, values=(0, _TCP, _UDP), then=ALLOW, otherwise=_EAFNOSUPPORT),
+    otherwise=_EAFNOSUPPORT,
 )
 
 # Either end of a pair of datagram sockets could send to any address.
 _CONNECTED_PAIR = If(
-    1, mask=_SOCKET_TYPE, values=(_STREAM, _SEQPACKET), then=ALLOW, otherwise=_DENY
+    1, mask=_SOCKET_TYPE, values=(_STREAM, _SEQPACKET), then=ALLOW, otherwise=_EPERM
 )
 _UNIX_STREAM = If(
     0,
     values=(_UNIX,),
-    then=If(1, mask=_SOCKET_TYPE, values=(_STREAM,), then=ALLOW, otherwise=_FORBIDDEN),
-    otherwise=_FORBIDDEN,
+    then=If(1, mask=_SOCKET_TYPE, values=(_STREAM,), then=ALLOW, otherwise=_EACCES),
+    otherwise=_EACCES,
 )
 
 _RULES: Mapping[Guard, Mapping[str, Rule]] = {
     Guard.NOTHING: {
-        **_each("unshare setns mount umount2 pivot_root chroot open_tree open_tree_attr", _DENY),
-        **_each("move_mount fsopen fsconfig fsmount fspick mount_setattr", _DENY),
-        **_each("ptrace process_vm_readv process_vm_writev process_madvise pidfd_getfd", _DENY),
-        **_each("kcmp migrate_pages move_pages bpf perf_event_open userfaultfd", _DENY),
-        **_each("add_key request_key keyctl init_module finit_module syslog modify_ldt", _DENY),
-        **_each("name_to_handle_at open_by_handle_at fanotify_init quotactl quotactl_fd", _DENY),
-        **_each("io_uring_setup io_uring_enter io_uring_register memfd_secret", _ABSENT),
-        **_each("statmount listmount", _ABSENT),
+        **_each("unshare setns mount umount2 pivot_root chroot open_tree open_tree_attr", _EPERM),
+        **_each("move_mount fsopen fsconfig fsmount fspick mount_setattr", _EPERM),
+        **_each("ptrace process_vm_readv process_vm_writev process_madvise pidfd_getfd", _EPERM),
+        **_each("kcmp migrate_pages move_pages bpf perf_event_open userfaultfd", _EPERM),
+        **_each("add_key request_key keyctl init_module finit_module syslog modify_ldt", _EPERM),
+        **_each("name_to_handle_at open_by_handle_at fanotify_init quotactl quotactl_fd", _EPERM),
+        **_each("io_uring_setup io_uring_enter io_uring_register memfd_secret", _ENOSYS),
+        **_each("statmount listmount", _ENOSYS),
         # These take their flags in memory, where a filter cannot read them.
-        **_each("clone3 openat2", _ABSENT),
-        "clone": _never(0, mask=_NEW_NAMESPACES),
-        "fcntl": _never(1, _SET_LEASE),  # It would hold up others who open the file.
+        **_each("clone3 openat2", _ENOSYS),
+        "clone": _deny_if(0, mask=_NEW_NAMESPACES),
+        "fcntl": _deny_if(1, _SET_LEASE),  # It would hold up others who open the file.
         # Its init must not be limited or slowed.
         "prlimit64": _only_zero(0),
-        "setpriority": bpf.chain(_only_zero(0), _never(1, 1)),
-        **_each(_SCHEDULING, _never(0, 1)),
+        "setpriority": bpf.chain(_only_zero(0), _deny_if(1, 1)),
+        **_each(_SCHEDULING, _deny_if(0, 1)),
         "socket": If(0, values=(_UNIX,), then=ALLOW, otherwise=_PLAIN_INET),
-        "socketpair": If(0, values=(_UNIX,), then=ALLOW, otherwise=_NO_FAMILY),
+        "socketpair": If(0, values=(_UNIX,), then=ALLOW, otherwise=_EAFNOSUPPORT),
     },
     Guard.PINNED: {"sched_setaffinity": _IGNORED},
     Guard.POLLED: {
-        **_each("memfd_create shmget msgget semget", _ABSENT),
-        "prctl": _never(0, _PERF_EVENTS_DISABLE, _SET_THP_DISABLE),
+        **_each("memfd_create shmget msgget semget", _ENOSYS),
+        "prctl": _deny_if(0, _PERF_EVENTS_DISABLE, _SET_THP_DISABLE),
     },
     Guard.HOST_SOCKETS: {"socket": _PLAIN_INET, "socketpair": _CONNECTED_PAIR},
     Guard.HOST_WRITES: {
         **_each("chmod fchmod creat mknod", _no_set_id(1)),
         **_each("fchmodat fchmodat2 mknodat", _no_set_id(2)),
-        **_opening(lambda at: If(at, mask=_CREATES, then=_no_set_id(at + 1), otherwise=ALLOW)),
-        "fallocate": _UNSUPPORTED,
-        "ioctl": _never(1, *_RESERVE_SPACE),
+        **_open_rules(lambda at: If(at, mask=_CREATES, then=_no_set_id(at + 1), otherwise=ALLOW)),
+        "fallocate": _EOPNOTSUPP,
+        "ioctl": _deny_if(1, *_RESERVE_SPACE),
     },
     Guard.OLD_TRUNCATION: {
-        "truncate": _DENY,
-        **_opening(lambda at: _never(at, os.O_RDONLY | os.O_TRUNC, mask=os.O_ACCMODE | os.O_TRUNC)),
+        "truncate": _EPERM,
+        **_open_rules(
+            lambda at: _deny_if(at, os.O_RDONLY | os.O_TRUNC, mask=os.O_ACCMODE | os.O_TRUNC)
+        ),
     },
     Guard.OLD_SIGNALS: _each(
         "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo", _only_zero(0, NOTIFY)
     ),
-    Guard.NO_NAMESPACES | Guard.HOST_SOCKETS: _each("bind connect", _FORBIDDEN),
+    Guard.NO_NAMESPACES | Guard.HOST_SOCKETS: _each("bind connect", _EACCES),
     Guard.NO_NAMESPACES: {
         "socket": _UNIX_STREAM,
         "socketpair": _CONNECTED_PAIR,
         **_each("bind connect", NOTIFY),
         "listen": _IGNORED,  # supervisor/sockets.c says why.
-        **_each("shmget shmat shmctl msgget msgsnd msgrcv msgctl mq_open mq_unlink", _ABSENT),
-        **_each("semget semop semtimedop semctl pidfd_open pidfd_send_signal fchmodat2", _ABSENT),
-        **_each("chown fchown lchown fchownat utime utimes futimesat file_setattr", _DENY),
-        **_each("inotify_add_watch ioprio_set", _DENY),
-        **_each("setxattr fsetxattr lsetxattr setxattrat", _UNSUPPORTED),
-        **_each("removexattr fremovexattr lremovexattr removexattrat", _UNSUPPORTED),
+        **_each("shmget shmat shmctl msgget msgsnd msgrcv msgctl mq_open mq_unlink", _ENOSYS),
+        **_each("semget semop semtimedop semctl pidfd_open pidfd_send_signal fchmodat2", _ENOSYS),
+        **_each("chown fchown lchown fchownat utime utimes futimesat file_setattr", _EPERM),
+        **_each("inotify_add_watch ioprio_set", _EPERM),
+        **_each("setxattr fsetxattr lsetxattr setxattrat", _EOPNOTSUPP),
+        **_each("removexattr fremovexattr lremovexattr removexattrat", _EOPNOTSUPP),
         **_each("setsid setpgid", NOTIFY),
         **_each("chmod fchmod fchmodat utimensat link linkat unlink unlinkat", NOTIFY),
         **_each(_SCHEDULING, _only_zero(0, NOTIFY)),
         "setpriority": _only_zero(1, NOTIFY),
-        "fcntl": _never(1, _SET_OWNER, _SET_OWNER_EX, _WATCH_FOLDER),
+        "fcntl": _deny_if(1, _SET_OWNER, _SET_OWNER_EX, _NOTIFY_FOLDER),
         "ioctl": If(
             1,
             mask=_IOCTL_KIND,
@@ -159,9 +161,9 @@ _RULES: Mapping[Guard, Mapping[str, Rule]] = {
             otherwise=bpf.error(errno.ENOTTY),
         ),
         # Landlock passes an access mode that is neither reading nor writing.
-        **_opening(
+        **_open_rules(
             lambda at: bpf.chain(
-                _never(at, os.O_WRONLY | os.O_RDWR, mask=os.O_ACCMODE),
+                _deny_if(at, os.O_WRONLY | os.O_RDWR, mask=os.O_ACCMODE),
                 If(at, mask=os.O_EXCL | os.O_NOFOLLOW, then=NOTIFY, otherwise=ALLOW),
             )
         ),

@@ -1,4 +1,4 @@
-"""One supervisor process, and the conversation with it."""
+"""A box: one supervisor process, and the requests that Python sends to it."""
 
 import contextlib
 import errno
@@ -11,11 +11,10 @@ from judgebox.blobs import Capture
 from judgebox.errors import HostError, InputError
 from judgebox.host import systemd
 from judgebox.linux import memory_file, pidfd
-from judgebox.sandbox import wire
-from judgebox.sandbox.executable import BUILT, LIBRARY, supervisor_path
+from judgebox.sandbox.boxes.messages import RunSpec, plan_message, zygote_fields
 from judgebox.sandbox.isolations.base import Isolation
 from judgebox.sandbox.limiters import Limiter, for_scope_of
-from judgebox.sandbox.plan import Needs, plan_message, zygote_fields
+from judgebox.sandbox.supervisor import BUILT, LIBRARY, supervisor_path, wire
 
 _CHANNEL = 3
 
@@ -24,14 +23,16 @@ class BoxError(HostError):
     """The supervisor failed or died. A new box may do better."""
 
 
-class Shortage(BoxError):
+class OutOfResources(BoxError):
     """Descriptors, processes or memory ran out, which says nothing of what the host allows."""
 
 
-def failure(message: str, number: int | None) -> BoxError:
+def error_for(message: str, number: int | None) -> BoxError:
     """Return the error for a call that failed with this errno."""
     if number in (errno.EMFILE, errno.ENFILE, errno.ETOOMANYREFS, errno.ENOMEM, errno.EAGAIN):
-        return Shortage(f"{message}; run fewer at once, or raise the limits that `ulimit -a` shows")
+        return OutOfResources(
+            f"{message}; run fewer at once, or raise the limits that `ulimit -a` shows"
+        )
     return BoxError(message)
 
 
@@ -45,12 +46,12 @@ def _checked(message: bytes) -> bytes:
 
 
 class Box:
-    """Holds one run at a time, and prepares the next while nobody waits for it."""
+    """Runs one program at a time, and prepares the next run in the background."""
 
     def __init__(self, isolation: Isolation, limiter: Limiter) -> None:
         self.isolation, self.limiter = isolation, limiter
         self.runs = 0
-        self.needs: Needs | None = None
+        self.spec: RunSpec | None = None
         self.stdout, self.stderr = Capture(), Capture()
         self._plan = b""
         self._preparing = False
@@ -67,11 +68,11 @@ class Box:
             self.close()
             raise
         self.why_cold = reply.get("cold")
-        """Why its interpreter gave up, if it was to be warm. Its runs then start as usual."""
-        self.loans = [
-            item
-            for item in isolation.scene.writable
-            if str(item.inode) in reply or not isolation.maps_owners
+        """Why its warm interpreter did not start, if so. Its runs then start with an exec."""
+        self.unmapped_shares = [
+            mount
+            for mount in isolation.mount_plan.writable
+            if str(mount.inode) in reply or not isolation.maps_owners
         ]
         """The writable shares that the run's user can use only as their owner."""
 
@@ -89,23 +90,23 @@ class Box:
         except OSError as error:
             damaged = error.errno in (errno.ENOENT, errno.ENOEXEC)
             reason = f"{error.strerror}; install it again" if damaged else error.strerror
-            raise failure(f"cannot start {command[0]}: {reason}", error.errno) from None
+            raise error_for(f"cannot start {command[0]}: {reason}", error.errno) from None
         finally:
             far.close()
 
     def _spawn_in_scope(self) -> None:
         command = [*self.limiter.launcher, supervisor_path(), "greet"]
-        with open(memory_file("stderr"), "rb") as said:
-            self._spawn(command, systemd.environment(), said.fileno())
+        with open(memory_file("stderr"), "rb") as stderr:
+            self._spawn(command, systemd.environment(), stderr.fileno())
             if not wire.receive(self._channel)[0]:
-                reason = os.fsdecode(os.pread(said.fileno(), 500, 0)).partition("\n")[0]
+                reason = os.fsdecode(os.pread(stderr.fileno(), 500, 0)).partition("\n")[0]
                 raise BoxError(f"systemd gives judgebox no scope: {reason}")
         self.limiter = for_scope_of(self._pid)
 
     def _open(self) -> dict[str, str]:
         with contextlib.ExitStack() as stack:
             fds = {}
-            # A forked child may keep our end of the channel open. This tells of our death anyway.
+            # A forked child may keep our end of the channel open. A pidfd shows our exit anyway.
             with contextlib.suppress(OSError):
                 fds["caller"] = pidfd(os.getpid())
                 stack.callback(os.close, fds["caller"])
@@ -121,12 +122,12 @@ class Box:
             self._send(message, list(fds.values()))
         return self._receive()[0]
 
-    def prepare(self, needs: Needs) -> int:
+    def prepare(self, spec: RunSpec) -> int:
         """Return the work folder of a run that is ready to start. The descriptor stays ours."""
         self._await_ready()
-        if needs != self.needs:
-            self._plan = _checked(plan_message(needs, self.isolation, self.limiter))
-            self.needs = needs
+        if spec != self.spec:
+            self._plan = _checked(plan_message(spec, self.isolation, self.limiter))
+            self.spec = spec
             self.renew()
             self._await_ready()
         return self._work
@@ -138,10 +139,10 @@ class Box:
         return self._receive()[0]
 
     def renew(self) -> None:
-        """Have the last run torn down and its like prepared, without waiting for either."""
+        """Ask for the last run to be torn down and a similar one prepared. It does not wait."""
         self._close_work()
         self._preparing = True
-        with contextlib.suppress(OSError):  # The reply, or its absence, will tell.
+        with contextlib.suppress(OSError):  # A failure shows when the reply is read.
             wire.send(self._channel, self._plan)
 
     @property
@@ -158,7 +159,7 @@ class Box:
             self._preparing = False
             fds = self._receive()[1]
             if not fds:
-                raise failure("this process has too many open files", errno.EMFILE)
+                raise error_for("this process has too many open files", errno.EMFILE)
             self._work = fds[0]
 
     def _send(self, message: bytes, fds: Sequence[int]) -> None:
@@ -172,7 +173,7 @@ class Box:
         if "error" in reply:
             number = int(reply["errno"])
             reason = f": {os.strerror(number)}" if number else ""
-            raise failure(f"cannot {reply['error']}{reason}", number)
+            raise error_for(f"cannot {reply['error']}{reason}", number)
         return reply, fds
 
     def _close_work(self) -> None:
@@ -186,7 +187,7 @@ class Box:
             self._channel.shutdown(socket.SHUT_WR)
 
     def close(self) -> None:
-        """End the box, and wait until nothing is left of it."""
+        """End the supervisor, and wait until it has cleaned up."""
         self.interrupt()
         self._close_work()
         pid, self._pid = self._pid, -1
@@ -197,7 +198,7 @@ class Box:
         self.abandon()
 
     def abandon(self) -> None:
-        """Let go of the box and leave it running, as a forked child must."""
+        """Close our descriptors and leave the box running, as a forked child must."""
         self._close_work()
         self._channel.close()
         self.stdout.close()

@@ -1,9 +1,9 @@
-"""One cap on memory: how near it is, how fast that changes, and when to look again."""
+"""Samples memory against one cap, more often as the cap comes nearer."""
 
 from collections.abc import Callable
 from enum import IntEnum
 
-from judgebox.budget.terms import GB, MB, Terms
+from judgebox.budget.limits import GB, MB, BudgetLimits
 
 USUAL_GROWTH = 6 * GB
 """Bytes a second that a tool may start to take at any moment."""
@@ -13,7 +13,7 @@ _HALF_LIFE = 0.05
 
 
 class Pressure(IntEnum):
-    """Which of the `Marks` memory has passed."""
+    """Which of the `Thresholds` memory has passed."""
 
     NONE = 0
     INTERRUPT = 1
@@ -21,21 +21,21 @@ class Pressure(IntEnum):
     LAST = 3
 
 
-class Gauge:
-    """`read` gets the figure below which it need not be exact, and returns the bytes in use."""
+class MemoryMonitor:
+    """Tracks one cap. `read` returns the bytes in use, exactly if above its argument."""
 
-    def __init__(self, terms: Terms, cap: int, read: Callable[[float], int]) -> None:
-        self._terms, self._cap, self._read = terms, cap, read
+    def __init__(self, limits: BudgetLimits, cap: int, read: Callable[[float], int]) -> None:
+        self._limits, self._cap, self._read = limits, cap, read
         self.used = 0
         self.due = 0.0
         self.pressure = Pressure.NONE
-        self.marks = terms.memory_marks(0)
-        self._exact_above = cap - terms.memory_marks(float("inf")).interrupt
+        self.thresholds = limits.memory_thresholds(0)
+        self._exact_above = cap - limits.memory_thresholds(float("inf")).interrupt
         self._growth = self._interval = 0.0
         self._then: tuple[float, int] | None = None
 
-    def look(self, now: float) -> None:
-        """Take a reading."""
+    def sample(self, now: float) -> None:
+        """Read the memory, and update `pressure` and `due`."""
         before, self.used = self.used, self._read(self._exact_above)
         if self.used == before and not self._growth:  # by far the commonest case
             self._then, self.due = (now, before), now + self._interval
@@ -44,14 +44,14 @@ class Gauge:
         if (elapsed := now - time) >= _WINDOW:
             faded = self._growth * 0.5 ** (elapsed / _HALF_LIFE) if self._growth > MB else 0
             self._growth, self._then = max((self.used - used) / elapsed, faded), (now, self.used)
-        self.marks, room = self._terms.memory_marks(self._growth), self._cap - self.used
-        self.pressure = Pressure(sum(room <= mark for mark in self.marks))
-        self._interval = max(self._patience(room), 0.002)
+        self.thresholds, room = self._limits.memory_thresholds(self._growth), self._cap - self.used
+        self.pressure = Pressure(sum(room <= threshold for threshold in self.thresholds))
+        self._interval = max(self._safe_interval(room), 0.002)
         self.due = now + self._interval
 
-    def _patience(self, room: int) -> float:
-        """Be back before any growth could reach the cap, or the present one the next mark."""
-        ahead = next((room - mark for mark in self.marks if room > mark), 0)
+    def _safe_interval(self, room: int) -> float:
+        """Return the seconds before memory could reach the cap or the next threshold."""
+        ahead = next((room - threshold for threshold in self.thresholds if room > threshold), 0)
         return min(
             room / max(USUAL_GROWTH, 2 * self._growth),
             max(room / _HUGE_PAGE_GROWTH, 0.05),

@@ -1,0 +1,1 @@
+"""The watchdog process, which measures the tool and stops work near the limits."""

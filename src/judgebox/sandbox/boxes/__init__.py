@@ -1,0 +1,1 @@
+"""Supervisor processes as Python sees them: one box, its messages, and the pool of boxes."""
