@@ -237,15 +237,23 @@ def test_zips_that_cannot_be_unpacked(path, offset, value, message):
 
 @pytest.mark.parametrize("method", METHODS[1:])
 def test_a_zip_that_understates_a_size_is_stopped_at_once(path, method):
-    patch_index(make_zip(path, {"a": bytes(24 << 20)}, method), SIZE, struct.pack("<I", 10))
+    patch_index(make_zip(path, {"a": bytes(96 << 20)}, method), SIZE, struct.pack("<I", 10))
     chunks = open_tree(path).files["a"].chunks()
     tracemalloc.start()
     try:
         with pytest.raises(InputError, match="damaged"):
             next(filter(None, chunks))
-        assert tracemalloc.get_traced_memory()[1] < 12 << 20
+        assert tracemalloc.get_traced_memory()[1] < (80 if method == zipfile.ZIP_LZMA else 4) << 20
     finally:
         tracemalloc.stop()
+
+
+def test_a_huge_lzma_dictionary_is_refused(path):
+    data = bytearray(make_zip(path, {"a": b"1"}, zipfile.ZIP_LZMA).read_bytes())
+    data[36:40] = struct.pack("<I", 1 << 30)
+    path.write_bytes(data)
+    with pytest.raises(InputError, match="damaged"):
+        contents(path)
 
 
 def test_a_zip_with_a_huge_index(path):

@@ -86,38 +86,39 @@ def test_an_extension_stays_with_the_built_in_language_until_it_is_given_up(defi
 def test_every_built_in_definition_passes_as_a_users(define):
     built_in = dict(catalog.languages())
     for name in built_in:
-        define(f"{name}.toml", "")
+        define(f"{name}.toml", Path(catalog._FOLDER, f"{name}.toml").read_text())
     assert catalog.languages() == built_in
 
 
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ('"Perl"', "Perl", "line 1 is not valid TOML"),
-        ('"Perl"', "1", "line 1: title: expected text in quotes, got a whole number"),
-        ('"Perl"', '"\\u0000"', "line 1: title: "),
-        ('title = "Perl"', "", "perl.toml: title: missing key"),
-        ("title", "time_factor = inf\ntitle", "line 1: time_factor: inf"),
-        ("title", 'address_grace = "64"\ntitle', "line 1: address_grace: "),
-        ('".pl"', '"pl"', "line 2: extensions: 'pl' is no extension"),
-        ("probe", "prob", "line 11: toolchain.prob: unknown key; did you mean probe?"),
-        ("probe", "# probe", "line 9: toolchain.probe: missing key"),
-        ("probe", 'runs_on = "jvm"\nprobe', "line 11: toolchain.runs_on: choose from"),
-        ("]+)", "]+", "line 12: toolchain.facts.version: not a regular expression"),
-        ("]+)", "]+)(a)", "line 12: toolchain.facts.version: capture one group"),
-        ('perl = ["{program}"]', 'perl = "a"', "line 13: toolchain.tools.perl: expected a list"),
-        ('"-c"', '"{source}"', "line 16: compile.command: the placeholder {source}"),
-        ("[run]", 'memory = "lots"\n[run]', "line 21: compile.memory: "),
-        ("[run]", '[run]\nsizes.a = { less = "1" }', "line 22: run.sizes.a.less: "),
-        ("[run]", "[run]\nsizes.a = { les = 1 }", "line 22: run.sizes.a.les: unknown key"),
+        ('"Perl"', "Perl", "not valid TOML: Invalid value (at line 1, column 9)"),
+        ('"Perl"', "1", "Expected `str`, got `int` - at `$.title`"),
+        ('"-c"', '"\\u0000"', "compile.command: remove the NUL"),
+        ('title = "Perl"', "", "perl.toml: Object missing required field `title`"),
+        ("title", "time_factor = inf\ntitle", "at `$.time_factor`"),
+        ("title", 'address_grace = "64"\ntitle', "address_grace: "),
+        ("title", 'extends = "java"\ntitle', "extends: choose from gcc, jvm, python"),
+        ('".pl"', '"pl"', "extensions: 'pl' is no extension"),
+        ("probe", "prob", "unknown field `prob` - at `$.toolchain`"),
+        ("probe", "# probe", "required field `probe` - at `$.toolchain`"),
+        ("probe", 'runs_on = "jvm"\nprobe', "toolchain.runs_on: choose from"),
+        ("]+)", "]+", "toolchain.facts.version: not a regular expression"),
+        ("]+)", "]+)(a)", "toolchain.facts.version: capture one group"),
+        ('perl = ["{program}"]', 'perl = "a"', "got `str` - at `$.toolchain.tools["),
+        ('"-c"', '"{source}"', "compile.command: the placeholder {source}"),
+        ("[run]", 'memory = "lots"\n[run]', "compile.memory: "),
+        ("[run]", '[run]\nsizes.a = { less = "1" }', "run.sizes.a.less: "),
+        ("[run]", "[run]\nsizes.a = { les = 1 }", "unknown field `les` - at `$.run.sizes["),
         (
             "[run]",
             '[[compile.out_of_memory]]\ncause = "a"\nstderr = "("\n[run]',
-            "line 23: compile.out_of_memory[0].stderr: not a regular expression",
+            "compile.out_of_memory[0].stderr: not a regular expression",
         ),
     ],
 )
-def test_a_bad_file_is_refused_by_key_and_line(define, old, new, words):
+def test_a_bad_file_is_refused_by_key(define, old, new, words):
     define("perl.toml", PERL.replace(old, new, 1))
     with pytest.raises(JudgeboxError, match=r"languages/perl\.toml") as caught:
         catalog.languages()
@@ -127,7 +128,7 @@ def test_a_bad_file_is_refused_by_key_and_line(define, old, new, words):
 def test_the_file_that_is_at_fault_is_named(define):
     define("c.toml", "\ntime_factor = 0")
     define("c.toml", 'title = "C"', "first")
-    with pytest.raises(JudgeboxError, match=r"languages/c\.toml, line 2: time_factor"):
+    with pytest.raises(JudgeboxError, match=r"languages/c\.toml: .*time_factor"):
         catalog.languages()
 
 

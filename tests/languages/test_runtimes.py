@@ -176,7 +176,7 @@ def no_heap_cap(monkeypatch):
     """Lifts the cap at run time only, so that what was compiled still counts."""
     text = Size.text
     heap = catalog.named("kotlin").run.sizes["heap"]
-    lifted = replace(heap, least="2GiB")
+    lifted = replace(heap, minimum="2GiB")
     monkeypatch.setattr(
         Size, "text", lambda size, limit: text(lifted if size == heap else size, limit)
     )

@@ -91,6 +91,38 @@ def test_a_source_saved_on_windows(verdict, tmp_path, extension, encoding):
     assert verdict(path) == "AC"
 
 
+PRINTS_LENGTH = {
+    "python": '"""BAD"""\ndef f():\n  """BAD"""\n# it\'s BAD\nprint(39 + len("#å/"))',
+    "python2": '# BAD\nprint 39 + len(u"#å/")',
+    "ruby": '# BAD\nputs 39 + "#å/".size',
+    "javascript": "/* BAD */ console.log(39 + `//å`.length) // BAD",
+    "java": "// BAD\nclass A { " + PRINT % '39 + "//å".length()' + " }",
+    "kotlin": '// BAD\nfun main() = println(39 + "//å".length)',
+    "csharp": '// BAD\nConsole.Write(39 + @"//å".Length);',
+    "go": "package main // BAD\nimport `fmt`\nfunc main() { fmt.Print(38 + len(`//å`)) }",
+    "rust": '// BAD\nfn main() { let _: &\'static str; print!("{}", 38 + "//å".len()) }',
+}
+
+
+@pytest.mark.parametrize("language", PRINTS_LENGTH)
+def test_invalid_bytes_in_comments_change_nothing_else(verdict, language):
+    text = PRINTS_LENGTH[language].encode().replace(b"BAD", b"caf\xe9 \xcf\xf0")
+    assert verdict(Source(text, language)) == "AC"
+
+
+@pytest.mark.parametrize("language", sorted(PRINTS_LENGTH.keys() - {"ruby"}))
+@pytest.mark.parametrize("encoding", ["cp1251", "gbk"])
+def test_a_literal_that_is_not_utf8_is_refused_by_name(verdict, language, encoding):
+    text = PRINTS_LENGTH[language].replace("å", "да").encode(encoding)
+    with pytest.raises(InputError, match=r"main\.\w+, line \d: the byte .x.. is not UTF-8"):
+        verdict(Source(text, language))
+
+
+def test_a_python_source_may_declare_its_encoding(verdict):
+    text = "# coding: cp1251\nprint(ord('д') - 1034)".encode("cp1251")
+    assert verdict(Source(text, "python")) == "AC"
+
+
 @pytest.mark.parametrize("name", ["-o x", "@args", "é 'q' $(x) {entry}"])
 @pytest.mark.parametrize("extension", [".py", ".c"])
 def test_odd_names_in_a_folder(verdict, tmp_path, name, extension):

@@ -10,7 +10,7 @@ import pytest
 from judgebox import Case, Sandbox, Source
 from judgebox.errors import HostError, InputError
 from judgebox.languages import catalog
-from judgebox.languages.definition import expand, parse_language
+from judgebox.languages.definition import expand
 from judgebox.languages.overrides import overrides_from_environment
 from judgebox.languages.toolchain import require
 from tests.languages.installed import need
@@ -165,8 +165,3 @@ def test_javas_heap_follows_the_memory_limit(limit, heap):
 def test_placeholders_are_never_split_or_searched():
     values = {"many": ["a b", "{none}"], "none": []}
     assert expand(["-I{many}", "-L{none}", "${x}"], values) == ["-Ia b", "-I{none}", "${x}"]
-
-
-def test_a_misspelt_key_is_named():
-    with pytest.raises(InputError, match=r"x\.toml.*titel"):
-        parse_language("x", {"titel": "X"})

@@ -27,21 +27,21 @@ def test_limits_are_read_however_the_file_was_saved(load, encoding):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("# a\ncpu_tme = 1", "line 2: cpu_tme: unknown key; did you mean cpu_time?"),
-        ("disk = '1M'\n\n[java]\nmemory = 256", "line 4: java.memory: the memory limit is 256 B"),
-        ("cpu_time = 1\ncpu-time = 2", "line 2: cpu-time: it is stated twice"),
-        ("cpu_time = 1\nmemory = 256MiB", "line 2 is not valid TOML"),
+        ("# a\ncpu_tme = 1", "cpu_tme: unknown key; did you mean cpu_time?"),
+        ("disk = '1M'\n\n[java]\nmemory = 256", "java.memory: the memory limit is 256 B"),
+        ("cpu_time = 1\ncpu-time = 2", "cpu-time: it is stated twice"),
+        ("cpu_time = 1\nmemory = 256MiB", "(at line 2, column 13)"),
         ("a = " + "[" * 5000, "nested too deeply"),
         ("#" * 70_000, "above the maximum of 64 KiB"),
     ],
     ids=lambda value: value[:20],
 )
-def test_a_bad_file_is_refused_by_line(load, text, words):
+def test_a_bad_file_is_refused_by_key_or_line(load, text, words):
     with pytest.raises(JudgeboxError, match=r"limits\.toml") as caught:
         load(text)
     assert words in str(caught.value)
 
 
-def test_a_file_further_down_is_not_passed_over(load):
-    with pytest.raises(JudgeboxError, match="would not be heeded"):
+def test_a_file_further_down_is_refused(load):
+    with pytest.raises(JudgeboxError, match="would be ignored"):
         load("cpu_time = 1", "tests/limits.toml")

@@ -1,7 +1,8 @@
-"""Records in a file of JSON Lines or in one JSON array, packed with gzip or not."""
+"""Reading records from JSON Lines or from one JSON array, with or without gzip."""
 
 import gzip
 import json
+import re
 import zlib
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -14,9 +15,14 @@ from judgebox.units import KiB, MiB, format_size
 
 MAX_DEPTH = 200
 MAX_RECORD = 256 * MiB
-"""The most for one line, and for a file that is one array."""
+"""The maximum size of one line, and of a file that is one array."""
 MAX_DIGITS = 1_000_000
 """APPS has numbers that are longer than Python reads by default."""
+
+_OTHER_FORMATS = (b"PAR1", b"PK\x03\x04", b"ARROW", b"\x80", b"\x28\xb5\x2f\xfd")
+"""How Parquet, zip, Arrow, pickle and zstd files start."""
+_ONE_VALUE = re.compile(rb'\s*(?:\[ *[]{\n\t]|\{[ \t]*\n[ \t]*")')
+"""The start of an array of records, or of one indented record."""
 
 
 class Record(NamedTuple):
@@ -56,7 +62,7 @@ def parse(text: bytes | str) -> Any:
 
 
 def _is_deep(text: bytes, value: Any) -> bool:
-    """What can just be read may be too deep to write again."""
+    """Tell whether a value is nested so deeply that writing it out again could fail."""
     level = [value] if text.count(b"[") + text.count(b"{") > MAX_DEPTH else []
     for _ in range(MAX_DEPTH):
         if not level:
@@ -69,17 +75,13 @@ def _is_deep(text: bytes, value: Any) -> bool:
 
 
 def read_records(entry: Entry) -> Iterator[Record]:
-    """Yield the records. Raises `InputError` for a file that is none of those kinds."""
-    chunks = iter(clean_text(_unpacked(entry)))
+    """Yield a file's records. Raises `InputError` if it is neither JSON Lines nor JSON."""
+    chunks = clean_text(_decompressed(entry))
     first = next(chunks, b"")
-    if first.startswith((b"PAR1", b"PK\x03\x04", b"ARROW", b"\x80", b"\x28\xb5\x2f\xfd")):
+    if first.startswith(_OTHER_FORMATS):
         raise InputError(f"{entry.label} is not JSON; export it as JSON Lines, as with to_json()")
-    chunks, start = chain([first], chunks), b"".join(first[: 4 * KiB].split(b" ")).lstrip()
-    is_array = start.startswith((b"[\n", b"[{", b"[]", b"[\t"))
-    if is_array or start.replace(b"\t", b"").startswith(b'{\n"'):
-        yield from _items(chunks, entry.label)
-    else:
-        yield from _lines(chunks)
+    chunks = chain([first], chunks)
+    yield from _items(chunks, entry.label) if _ONE_VALUE.match(first) else _lines(chunks)
 
 
 def _lines(chunks: Iterable[bytes]) -> Iterator[Record]:
@@ -113,11 +115,9 @@ def _items(chunks: Iterable[bytes], label: str) -> Iterator[Record]:
         yield Record(number, "item", json.dumps(item).encode())
 
 
-def _unpacked(entry: Entry) -> Iterator[bytes]:
-    chunks = entry.chunks()
-    first = next(chunks, b"")
-    if not first.startswith(b"\x1f\x8b"):
-        yield from chain([first], chunks)
+def _decompressed(entry: Entry) -> Iterator[bytes]:
+    if not next(entry.chunks(), b"").startswith(b"\x1f\x8b"):
+        yield from entry.chunks()
         return
     try:
         with gzip.open(entry.path or "") as file:

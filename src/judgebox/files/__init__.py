@@ -1,1 +1,1 @@
-"""Files as people save them: folders, zips and text, read safely and within bounds."""
+"""Safe reading of folders, zips, text and settings files."""

@@ -1,4 +1,4 @@
-"""What folders and zips have in common: entries, the bounds on them, and what counts as junk."""
+"""A file in a folder or a zip, the size limits on such files, and which of them are junk."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from judgebox.errors import InputError
-from judgebox.files.text import printable
+from judgebox.files.text import clean_text, printable
 from judgebox.units import GiB, KiB, format_size
 
 CHUNK = 256 * KiB
@@ -34,7 +34,7 @@ def is_junk(name: str) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class SizeLimits:
-    """The most that a folder or a zip may hold. Sizes are of the unpacked files."""
+    """The limits on what a folder or a zip holds. Sizes are of the unpacked files."""
 
     files: int = 200_000
     """Files and folders together."""
@@ -62,9 +62,17 @@ class Entry:
         """Return all the bytes."""
         return b"".join(self.chunks())
 
+    def read_text(self, max_size: int, errors: str = "strict") -> str:
+        """Return a small file's text, as `clean_text` leaves it and decoded as UTF-8."""
+        if self.size > max_size:
+            raise InputError(
+                f"{self.label} is above the maximum of {format_size(max_size)}; shrink it"
+            )
+        return b"".join(clean_text(self.chunks())).decode(errors=errors)
 
-class Tally:
-    """Counts what a folder or a zip holds, and raises `InputError` at the first bound passed."""
+
+class SizeCounter:
+    """Counts what a folder or a zip holds, and raises `InputError` at the first limit exceeded."""
 
     def __init__(self, label: str, bounds: SizeLimits) -> None:
         self._label = label
@@ -105,7 +113,7 @@ def label_of(path: str | Path) -> str:
 
 @contextmanager
 def reading(label: str) -> Iterator[None]:
-    """Turn the system's refusal to read something into an `InputError`."""
+    """Turn an `OSError` from reading a file into an `InputError`."""
     try:
         yield
     except FileNotFoundError:
@@ -117,7 +125,7 @@ def reading(label: str) -> Iterator[None]:
 
 
 def require_regular(status: os.stat_result, label: str) -> None:
-    """Refuse what could block or never end."""
+    """Refuse anything but a regular file, since a pipe or a device could block or never end."""
     if not stat.S_ISREG(status.st_mode):
         kind = "a folder" if stat.S_ISDIR(status.st_mode) else "a pipe, socket or device"
         raise InputError(f"{label} is {kind}; only a regular file can be used in its place")
@@ -125,7 +133,7 @@ def require_regular(status: os.stat_result, label: str) -> None:
 
 @contextmanager
 def reopen(path: str | Path, status: os.stat_result, label: str) -> Iterator[BinaryIO]:
-    """Open the very file that `status` describes, and nothing that has since taken its name."""
+    """Open the file that `status` describes. Raises `InputError` if it has been replaced."""
     with reading(label), open(path, "rb", opener=_open_without_waiting) as file:
         if _identity(os.fstat(file.fileno())) != _identity(status):
             raise changed(label)

@@ -12,8 +12,8 @@ from judgebox.errors import InputError
 from judgebox.files.entry import (
     CHUNK,
     Entry,
+    SizeCounter,
     SizeLimits,
-    Tally,
     changed,
     is_junk,
     label_of,
@@ -24,13 +24,13 @@ from judgebox.files.entry import (
 
 
 class LinkScope(NamedTuple):
-    """The real folders that links may lead into, and the words for a link that does not."""
+    """The real folders that links may lead into, and the end of the message for other links."""
 
     folders: tuple[Path, ...]
     refusal: str = "its folder; replace the link with a copy"
 
     def allows(self, target: Path) -> bool:
-        """A repository's own records are no part of what it holds: they may have a password."""
+        """Tell whether a link may lead to `target`. `.git` is excluded: it may hold a password."""
         inside = (target.relative_to(x) for x in self.folders if target.is_relative_to(x))
         return any(".git" not in path.parts for path in inside)
 
@@ -43,28 +43,28 @@ def list_folder(
 ) -> dict[str, Entry]:
     """Return the files below a folder by relative name. See `open_tree`."""
     root = path.resolve()
-    tally = Tally(label_of(path), bounds)
+    counter = SizeCounter(label_of(path), bounds)
 
-    def walk(prefix: str, trail: tuple[Path, ...]) -> Iterator[tuple[str, Entry]]:
-        with reading(label_of(path / prefix)), os.scandir(trail[-1]) as children:
+    def walk(prefix: str, parents: tuple[Path, ...]) -> Iterator[tuple[str, Entry]]:
+        with reading(label_of(path / prefix)), os.scandir(parents[-1]) as children:
             for child in children:
                 if is_junk(child.name) or not only(prefix + child.name):
                     continue
                 name = prefix + child.name
                 label = label_of(os.path.join(path, name))
-                real = trail[-1] / child.name
+                real = parents[-1] / child.name
                 if child.is_symlink():
                     real = _target(real, label, reach)
                 with reading(label):
                     status = real.lstat()
                 if not stat.S_ISDIR(status.st_mode):
-                    tally.add(label, depth=len(trail) - 1, size=status.st_size)
+                    counter.add(label, depth=len(parents) - 1, size=status.st_size)
                     yield name, disk_entry(real, status, label)
-                elif any(folder.is_relative_to(real) for folder in trail):
+                elif any(folder.is_relative_to(real) for folder in parents):
                     raise InputError(f"{label} links to a folder that holds it; remove the link")
                 else:
-                    tally.add(label, depth=len(trail) - 1)
-                    yield from walk(name + "/", (*trail, real))
+                    counter.add(label, depth=len(parents) - 1)
+                    yield from walk(name + "/", (*parents, real))
 
     return dict(walk("", (root,)))
 

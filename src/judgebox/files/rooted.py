@@ -1,4 +1,4 @@
-"""Paths in a folder that stands for `/`, whose links must lead nowhere else."""
+"""Resolving paths inside a root filesystem, so that no link leads out of it."""
 
 import errno
 import os
@@ -7,7 +7,7 @@ _MAX_LINKS = 40
 
 
 def resolve_in(root: str, path: str) -> str:
-    """Return the host's path for what `path` would be were `root` the root. It need not exist."""
+    """Return the host's path of `path`, resolved as if `root` were `/`. It need not exist."""
     done: list[str] = []
     pending, hops = path.split("/")[::-1], 0
     while pending:

@@ -1,4 +1,4 @@
-"""Text on its way in from a file, and on its way out to a terminal."""
+"""Normalising the text of files, and escaping text for terminals and messages."""
 
 import codecs
 import re
@@ -9,13 +9,6 @@ from judgebox.errors import InputError
 from judgebox.units import KiB
 
 _HEAD = 64 * KiB
-# UTF-32 comes first, because its little-endian mark starts with that of UTF-16.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
 _NEVER_IN_TEXT = bytes([*range(0x07), *range(0x0E, 0x1A), *range(0x1C, 0x20)])
 _DOS_END = b"\x1a"
 
@@ -30,41 +23,28 @@ def clean_text(chunks: Iterable[bytes]) -> Iterator[bytes]:
     UTF-16 and UTF-32 with a mark become UTF-8. Data whose first 64 KiB are plainly binary passes
     unaltered. Raises `InputError` for UTF-16 or UTF-32 that is damaged further in.
     """
-    head, chunks = _peek(chunks)
-    encoding = next((name for mark, name in _MARKS.items() if head.startswith(mark)), None)
-    sample = _try_as_utf8(head, encoding) if encoding else head
-    if sample is None or len(sample.translate(None, _NEVER_IN_TEXT)) < len(sample):
-        yield from chunks
-        return
-    if encoding:
-        chunks = _as_utf8(chunks, encoding)
-    elif head.startswith(codecs.BOM_UTF8):
-        chunks = chain([next(chunks).removeprefix(codecs.BOM_UTF8)], chunks)
-    ends_lines_with_cr = b"\r" in sample[:-1] and b"\n" not in sample
-    yield from _with_lf(chunks, ends_lines_with_cr)
+    from json import detect_encoding
 
-
-def _peek(chunks: Iterable[bytes]) -> tuple[bytes, Iterator[bytes]]:
-    """Return the head of a stream, and the stream with all of that head in its first chunk."""
-    rest = iter(chunks)
-    first = b""
-    for chunk in rest:
+    rest, first = iter(chunks), b""
+    while len(first) < _HEAD and (chunk := next(rest, None)) is not None:
         first += chunk
-        if len(first) >= _HEAD:
-            break
-    return first[:_HEAD], chain([first], rest)
-
-
-def _try_as_utf8(head: bytes, encoding: str) -> bytes | None:
+    head, encoding = first[:_HEAD], detect_encoding(first)
+    # These two names stand for a byte-order mark. Data without one is never decoded.
+    is_wide = encoding in ("utf-16", "utf-32")
     try:
-        return codecs.getincrementaldecoder(encoding)().decode(head, len(head) < _HEAD).encode()
+        if is_wide:
+            head = codecs.getincrementaldecoder(encoding)().decode(head, len(head) < _HEAD).encode()
+        is_binary = len(head.translate(None, _NEVER_IN_TEXT)) < len(head)
     except UnicodeDecodeError:
-        return None
-
-
-def _as_utf8(chunks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
+        is_binary = True
+    if is_binary:
+        yield from chain([first], rest)
+        return
+    text: Iterable[bytes] = chain([first.removeprefix(codecs.BOM_UTF8)], rest)
+    if is_wide:
+        text = map(str.encode, codecs.iterdecode(text, encoding))
     try:
-        yield from map(str.encode, codecs.iterdecode(chunks, encoding))
+        yield from _with_lf(text, ends_lines_with_cr=b"\r" in head[:-1] and b"\n" not in head)
     except UnicodeDecodeError as error:
         raise InputError(
             f"the text starts as {encoding.upper()} but is damaged ({error.reason}); "
@@ -72,7 +52,7 @@ def _as_utf8(chunks: Iterable[bytes], encoding: str) -> Iterator[bytes]:
         ) from None
 
 
-def _with_lf(chunks: Iterable[bytes], ends_lines_with_cr: bool) -> Iterator[bytes]:
+def _with_lf(chunks: Iterable[bytes], *, ends_lines_with_cr: bool) -> Iterator[bytes]:
     held = b""  # A CR whose LF may open the next chunk, or a Ctrl-Z that may end the file.
     last = b"\n"
     for chunk in chunks:
@@ -100,10 +80,10 @@ def printable(data: bytes | str, *, multiline: bool = False) -> str:
     text = data if isinstance(data, str) else data.decode(errors="surrogateescape")
     text = _LIKE_AN_ESCAPE.sub(r"\\x5c", text)
     unusual = _UNUSUAL_IN_LINES if multiline else _UNUSUAL
-    return unusual.sub(lambda run: "".join(map(_visible, run[0])), text)
+    return unusual.sub(lambda run: "".join(map(_escaped, run[0])), text)
 
 
-def _visible(character: str) -> str:
+def _escaped(character: str) -> str:
     if character.isprintable():
         return character
     code = ord(character)

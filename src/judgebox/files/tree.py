@@ -1,4 +1,4 @@
-"""The one way to read a folder, a zip or a single file that someone else made."""
+"""Reading an untrusted folder, zip or single file, within size limits."""
 
 import os
 import stat
@@ -9,8 +9,8 @@ from pathlib import Path
 from judgebox.errors import InputError
 from judgebox.files.entry import (
     Entry,
+    SizeCounter,
     SizeLimits,
-    Tally,
     label_of,
     reading,
     reopen,
@@ -66,9 +66,9 @@ def open_tree(
     if stat.S_ISDIR(status.st_mode):
         files = list_folder(path, bounds, reach or LinkScope((path.resolve(),)), only)
     elif _is_zip(path, status):
-        from judgebox.files.archive import list_zip, unwrapped
+        from judgebox.files.archive import list_zip, without_top_folder
 
-        files = unwrapped(list_zip(path, status, bounds))
+        files = without_top_folder(list_zip(path, status, bounds))
     else:
         raise InputError(
             f"{label_of(path)} is neither a folder nor a zip; "
@@ -87,7 +87,7 @@ def file_entry(path: Path, *, bounds: SizeLimits = _DEFAULT_BOUNDS) -> Entry:
     """Return the entry of one regular file, or of a link to one. Raises `InputError` otherwise."""
     status, label = _status(path), label_of(path)
     entry = disk_entry(path.resolve(), status, label)
-    Tally(label, bounds).add(label, depth=0, size=entry.size)
+    SizeCounter(label, bounds).add(label, depth=0, size=entry.size)
     return entry
 
 

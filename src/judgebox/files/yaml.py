@@ -1,4 +1,4 @@
-"""Settings that a person wrote in YAML or JSON, whose faults are named by file and key."""
+"""Reading a package's YAML or JSON settings, with errors that name the file and the key."""
 
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping
@@ -7,23 +7,21 @@ from typing import Any
 
 from judgebox.errors import InputError
 from judgebox.files.entry import Entry
-from judgebox.files.text import clean_text, printable
-from judgebox.units import KiB, format_size
+from judgebox.files.text import printable
+from judgebox.units import KiB
 
 MAX_SIZE = 256 * KiB
 
 _NULL = ("", "~", "null", "Null", "NULL")
 
 
-def text_of_file(entry: Entry, most: int = MAX_SIZE) -> str:
-    """Return a small file's text, however it was saved."""
-    if entry.size > most:
-        raise InputError(f"{entry.label} is above the maximum of {format_size(most)}; shrink it")
-    return b"".join(clean_text([entry.read()])).decode(errors="replace")
+def text_of_file(entry: Entry, max_size: int = MAX_SIZE) -> str:
+    """Return the text of a package's settings. An invalid byte, as in a title, becomes U+FFFD."""
+    return entry.read_text(max_size, errors="replace")
 
 
 class Settings:
-    """A map whose values are read by what they should be. Nothing in the file picks a type."""
+    """A YAML map. All its scalars are text until a method reads them as a type."""
 
     def __init__(self, label: str, values: Mapping[str, Any], place: str = "") -> None:
         self._label, self._place = label, place
@@ -38,11 +36,10 @@ class Settings:
             return cls("", {})
         import yaml
 
+        text = prepare(text_of_file(entry))
         try:
-            values = yaml.load(prepare(text_of_file(entry)), yaml.BaseLoader)
+            values = yaml.load(text, yaml.BaseLoader)
         except (yaml.YAMLError, RecursionError, OverflowError, ValueError) as error:
-            if isinstance(error, InputError):
-                raise
             mark = getattr(error, "problem_mark", None)
             reason = printable(str(getattr(error, "problem", None) or "it cannot be read")[:200])
             line = f", line {mark.line + 1}" if mark else ""
@@ -58,7 +55,7 @@ class Settings:
         return iter(self._values)
 
     def over(self, inherited: "Settings") -> "Settings":
-        """Return these settings, with `inherited` where they are silent."""
+        """Return these settings, with the keys of `inherited` as defaults."""
         label = self._label or inherited._label
         return Settings(label, inherited._values | self._values, self._place)
 
@@ -83,7 +80,7 @@ class Settings:
         return Settings(self._label, self._values.get(key, {}), f"{self._place}{key}.")
 
     def text(self, key: str, default: str = "", *, among: Collection[str] = ()) -> str:
-        """Return a single value, which may have to be one of some."""
+        """Return a single value, which must be one of `among` if that is given."""
         value = self._values.get(key, default)
         if not isinstance(value, str):
             raise self.fault(key, "give a single value")

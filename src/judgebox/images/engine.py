@@ -1,4 +1,4 @@
-"""The container engine, through its `docker` command. Nothing here ever pulls an image."""
+"""Calling the container engine through its `docker` command, which never pulls an image."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from judgebox.errors import HostError, InputError
 from judgebox.files.text import printable
 
 _NAME = re.compile(r"[A-Za-z0-9][\w.:/@-]{0,254}", re.ASCII)
-_PATIENCE = 600
+_TIMEOUT = 600
 
 
 def program() -> str:
@@ -31,30 +31,30 @@ def call(*arguments: str, input: bytes = b"", pass_fds: tuple[int, ...] = ()) ->
             input=input,
             capture_output=True,
             pass_fds=pass_fds,
-            timeout=_PATIENCE,
+            timeout=_TIMEOUT,
         )
     except subprocess.TimeoutExpired:
-        raise HostError(f"the Docker engine was silent for {_PATIENCE} s; restart it") from None
+        raise HostError(f"the Docker engine was silent for {_TIMEOUT} s; restart it") from None
     if done.returncode:
         raise failure(arguments[0], done.stderr)
     return done.stdout + (done.stderr if arguments[0] == "logs" else b"")
 
 
 def failure(command: str, stderr: bytes) -> HostError:
-    """Return the error for what the engine said."""
-    said = printable(b" ".join(stderr.split())[-600:])
-    if re.search("permission denied.*(?:socket|docker API)", said, re.IGNORECASE):
+    """Return the error for the engine's message on stderr."""
+    message = printable(b" ".join(stderr.split())[-600:])
+    if re.search("permission denied.*(?:socket|docker API)", message, re.IGNORECASE):
         return HostError(
             "this user has no permission on the Docker engine's socket; "
             "join the group docker, or use rootless Docker"
         )
-    if re.search("(?:cannot|failed to|error during) connect", said, re.IGNORECASE):
+    if re.search("(?:cannot|failed to|error during) connect", message, re.IGNORECASE):
         return HostError("no Docker engine is running; start one, or name it in DOCKER_HOST")
-    return HostError(f"docker {command} failed: {said}")
+    return HostError(f"docker {command} failed: {message}")
 
 
 def check_name(name: str) -> None:
-    """Raise `InputError` for what could pass for an option, or for a line of a Dockerfile."""
+    """Validate an image's name, so that it cannot be read as an option or a Dockerfile line."""
     if not _NAME.fullmatch(name):
         raise InputError(f"{name!r} is no image's name; write it as in cpjudge/cpp or gcc:14")
 

@@ -18,23 +18,23 @@ MAX_DEPTH = 128
 _WHITEOUT, _OPAQUE = ".wh.", ".wh..wh..opq"
 
 
-class Unpacker:
-    """All that it makes is the caller's, readable by all, and never set-uid or a device."""
+class LayerExtractor:
+    """Extracts layers in order. Files are the caller's and world-readable, never set-uid."""
 
     def __init__(self, root: str) -> None:
         self._root = root
         self._count = self._size = 0
-        self._fresh: set[str] = set()
+        self._created: set[str] = set()
         """What this layer has made, and the folders on the way: its whiteouts spare those."""
         self._folders: dict[str, str] = {}
 
     def apply(self, layer: IO[bytes]) -> None:
         """Unpack an uncompressed layer over those before it."""
-        self._fresh.clear()
+        self._created.clear()
         with tarfile.open(fileobj=layer, mode="r|", bufsize=MiB // 16) as tar:
             for member in tar:
-                self._tally(member)
-                folder, name = self._place(member.name)
+                self._check_limits(member)
+                folder, name = self._resolve(member.name)
                 if name == _OPAQUE:
                     self._drop_older(folder)
                 elif name.startswith(_WHITEOUT):
@@ -42,12 +42,12 @@ class Unpacker:
                 elif name:
                     self._make(tar, member, folder, f"{folder}/{name}")
 
-    def _tally(self, member: tarfile.TarInfo) -> None:
+    def _check_limits(self, member: tarfile.TarInfo) -> None:
         self._count, self._size = self._count + 1, self._size + member.size
         if self._count > MAX_FILES or self._size > MAX_SIZE:
             raise InputError(f"it has over {MAX_FILES:,} files or {format_size(MAX_SIZE)}")
 
-    def _place(self, name: str) -> tuple[str, str]:
+    def _resolve(self, name: str) -> tuple[str, str]:
         """Return the real folder and the last part of a name. That part is never followed."""
         *folders, last = [part for part in name.split("/") if part not in ("", ".")] or [""]
         if ".." in (*folders, last):
@@ -61,7 +61,7 @@ class Unpacker:
     def _white_out(self, folder: str, name: str) -> None:
         if name in ("", ".", ".."):
             raise InputError("it has a whiteout that names no file")
-        if (path := f"{folder}/{name}") in self._fresh:
+        if (path := f"{folder}/{name}") in self._created:
             self._drop_older(path)
         else:
             self._remove(path)
@@ -81,12 +81,12 @@ class Unpacker:
             self._make_folder(path)
             return
         self._remove(path)
-        self._fresh.add(path)
+        self._created.add(path)
         if member.issym():
             self._folders.clear()
             os.symlink(member.linkname, path)
         elif member.islnk():
-            source = "/".join(self._place(member.linkname))
+            source = "/".join(self._resolve(member.linkname))
             if os.path.islink(source):
                 self._folders.clear()
             os.link(source, path, follow_symlinks=False)
@@ -99,10 +99,10 @@ class Unpacker:
                 os.utime(file.fileno(), (member.mtime, member.mtime))
 
     def _make_folder(self, path: str) -> None:
-        if path == self._root or (path in self._fresh and _is_folder(path)):
+        if path == self._root or (path in self._created and _is_folder(path)):
             return
         self._make_folder(os.path.dirname(path))
-        self._fresh.add(path)
+        self._created.add(path)
         if not _is_folder(path):
             self._remove(path)
             os.mkdir(path)

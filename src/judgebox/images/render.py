@@ -129,7 +129,7 @@ def _step(step: Step) -> Iterator[str]:
     used = shell.placeholders(_words_of(step))
     for name, size in step.sizes.items():
         if name in used:
-            bounds = (size.less, size.least, size.most)
+            bounds = (size.less, size.minimum, size.maximum)
             figures = [parse_size(text, name) // MiB if text else 0 for text in bounds]
             figures.append({"MiB": 1, "KiB": KiB, "B": MiB}[size.unit])
             words = f"{'0x%x' if size.hexadecimal else '%d'} {round(size.share * 10_000)}"

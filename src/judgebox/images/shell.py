@@ -1,4 +1,4 @@
-"""A language's commands and patterns, in the words of a POSIX shell.
+"""Translating a language's commands and patterns into POSIX shell.
 
 Each placeholder is a variable that holds its values one to a line.
 """

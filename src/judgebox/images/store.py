@@ -1,4 +1,4 @@
-"""The unpacked images, each made once and named by its digest."""
+"""The cache of unpacked images, each named by its digest."""
 
 import contextlib
 import fcntl
@@ -10,20 +10,20 @@ from pathlib import Path
 from judgebox.errors import HostError, InputError
 from judgebox.files.text import printable
 from judgebox.images import engine
-from judgebox.images.saved import Description, saved
+from judgebox.images.archive import ImageConfig, open_archive
 from judgebox.judging.cache import cache_folder, open_folder
 from judgebox.linux import libc
 from judgebox.sandbox.job import Image
 
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
-_THE_SANDBOXS_OWN = ("HOME", "TMPDIR", "HOSTNAME")
+_SET_BY_SANDBOX = ("HOME", "TMPDIR", "HOSTNAME")
 
 
 def open_image(name: str) -> Image:
     """Return the image in the archive `name`, if that is a file, and else the engine's."""
     label = printable(name)
     if os.path.isfile(name):
-        with saved(name, label) as archive:
+        with open_archive(name, label) as archive:
             return _cached(archive.description, label, archive.unpack)
     if name.startswith(("/", ".", "~")) or name.endswith((".tar", ".tgz", ".gz", ".xz")):
         raise InputError(f"the image archive {label} is no file; check the path")
@@ -32,33 +32,33 @@ def open_image(name: str) -> Image:
 
     def unpack(root: str) -> None:
         engine.call("save", "--output", f"{root}.tar", facts["Id"])
-        with saved(f"{root}.tar", label) as archive:
+        with open_archive(f"{root}.tar", label) as archive:
             archive.unpack(root)
 
     layers = facts["RootFS"].get("Layers") or []
-    return _cached(Description(layers, env, facts.get("Architecture", "")), label, unpack)
+    return _cached(ImageConfig(layers, env, facts.get("Architecture", "")), label, unpack)
 
 
-def _cached(image: Description, label: str, unpack: Callable[[str], None]) -> Image:
+def _cached(image: ImageConfig, label: str, unpack: Callable[[str], None]) -> Image:
     here = _ARCHITECTURES.get(os.uname().machine, "")
     if image.architecture not in ("", here):
         raise InputError(f"{label} is for {printable(image.architecture)}; use one for {here}")
     try:
         folder = open_folder("images") / image.digest()
         if not folder.exists():
-            _fill(folder, unpack)
+            _unpack_once(folder, unpack)
     except OSError as error:
         raise HostError(
             f"cannot unpack {label} in {cache_folder('images')}: {error.strerror or error}; "
             "name a folder with room in XDG_CACHE_HOME"
         ) from None
     pairs = (text.partition("=")[::2] for text in image.env)
-    env = {name: value for name, value in pairs if name and name not in _THE_SANDBOXS_OWN}
+    env = {name: value for name, value in pairs if name and name not in _SET_BY_SANDBOX}
     return Image(os.path.realpath(folder), env)
 
 
-def _fill(folder: Path, unpack: Callable[[str], None]) -> None:
-    """The folder appears whole or not at all, even after a power cut."""
+def _unpack_once(folder: Path, unpack: Callable[[str], None]) -> None:
+    """Unpack into `folder` atomically: it appears whole or not at all, even after a power cut."""
     draft = folder.with_name(".draft")
     with folder.with_name(".lock").open("w") as lock, contextlib.ExitStack() as stack:
         fcntl.flock(lock, fcntl.LOCK_EX)

@@ -1,4 +1,4 @@
-"""The languages there are: one TOML file each, built in or a user's, read on first use."""
+"""The registry of languages: one TOML file each, built in or a user's, read on first use."""
 
 import os
 import re
@@ -9,27 +9,47 @@ from typing import TYPE_CHECKING, Any
 from judgebox.errors import InputError
 
 if TYPE_CHECKING:
-    from judgebox.languages.custom import Custom
     from judgebox.languages.definition import Language
+    from judgebox.languages.user_definitions import UserDefinition
 
 _FOLDER = os.path.join(os.path.dirname(__file__), "definitions")
+_COMMON = os.path.join(_FOLDER, "common")
 
 
 @cache
-def _texts() -> Mapping[str, str]:
+def _texts(folder: str = _FOLDER) -> Mapping[str, str]:
     texts = {}
-    for name, extension in sorted(map(os.path.splitext, os.listdir(_FOLDER))):
+    for name, extension in sorted(map(os.path.splitext, os.listdir(folder))):
         if extension == ".toml":
-            with open(f"{_FOLDER}/{name}.toml", encoding="utf-8") as file:
+            with open(f"{folder}/{name}.toml", encoding="utf-8") as file:
                 texts[name] = file.read()
     return texts
 
 
 @cache
-def _document(name: str) -> dict[str, Any]:
+def _document(name: str, folder: str = _FOLDER) -> dict[str, Any]:
     import tomllib
 
-    return tomllib.loads(_texts()[name])
+    return with_base(tomllib.loads(_texts(folder)[name]))
+
+
+def with_base(document: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a definition merged over the file of `definitions/common` that it `extends`."""
+    own = dict(document)
+    if (base := own.pop("extends", None)) is None:
+        return own
+    if str(base) not in _texts(_COMMON):
+        raise InputError(f"choose from {', '.join(_texts(_COMMON))}")
+    return merge(_document(base, _COMMON), own)
+
+
+def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Merge two definitions. Tables merge key by key; any other value is replaced whole."""
+    merged = dict(base)
+    for name, value in changes.items():
+        are_tables = isinstance(value, dict) and isinstance(base.get(name), dict)
+        merged[name] = merge(base[name], value) if are_tables else value
+    return merged
 
 
 def _user_folders() -> list[str]:
@@ -51,7 +71,7 @@ def _user_files() -> Mapping[str, list[str]]:
         except OSError as error:
             raise InputError(
                 f"cannot read the languages in {folder!r}: {error.strerror}; "
-                "JUDGEBOX_LANGUAGES takes readable folders, parted by colons"
+                "JUDGEBOX_LANGUAGES takes readable folders, separated by colons"
             ) from None
         for file in names:
             name, extension = os.path.splitext(file.lower().removesuffix(".txt"))
@@ -68,28 +88,28 @@ def _names() -> list[str]:
     return [*_texts(), *sorted(_user_files().keys() - _texts().keys())]
 
 
-def _custom(name: str) -> "Custom":
-    from judgebox.languages.custom import Custom
+def _user_definition(name: str) -> "UserDefinition":
+    from judgebox.languages.user_definitions import UserDefinition
 
-    return Custom(name, _document(name) if name in _texts() else {}, _user_files()[name])
+    return UserDefinition(name, _document(name) if name in _texts() else {}, _user_files()[name])
 
 
 def _read(name: str) -> "Language":
     from judgebox.languages.definition import parse_language
 
     if name in _user_files():
-        return _custom(name).language
+        return _user_definition(name).language
     return parse_language(name, _document(name))
 
 
 @cache
 def load(name: str) -> "Language":
-    """Return the language with this very name. Raises `InputError` for a user's bad file."""
+    """Return the language with exactly this name. Raises `InputError` for a user's bad file."""
     if name not in _user_files():
         return _read(name)
-    custom = _custom(name)
-    custom.check_values({other: partial(_read, other) for other in _names()})
-    return custom.language
+    definition = _user_definition(name)
+    definition.check_values({other: partial(_read, other) for other in _names()})
+    return definition.language
 
 
 @cache
@@ -128,8 +148,8 @@ def of_command(word: str) -> str | None:
     """
     for name in _names():
         if name in _user_files():
-            discovery = load(name).toolchain
-            if word in discovery.programs or word in discovery.tools:
+            spec = load(name).toolchain
+            if word in spec.programs or word in spec.tools:
                 return name
         elif f'"{word}"' in _texts()[name] or f"tools.{word}" in _texts()[name]:
             toolchain = _document(name)["toolchain"]

@@ -1,4 +1,4 @@
-"""What a language's TOML file may say. docs/languages.md is the manual for it."""
+"""The schema of a language's TOML file, which docs/languages.md describes."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -20,7 +20,7 @@ class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     pass
 
 
-class Discovery(_Table, frozen=True):
+class ToolchainSpec(_Table, frozen=True):
     """How to find the toolchain, and which of the host's files are its own."""
 
     programs: Words
@@ -38,17 +38,18 @@ class Discovery(_Table, frozen=True):
 class Size(_Table, frozen=True):
     """A size that follows the memory limit, such as a runtime's heap."""
 
-    share: Annotated[float, msgspec.Meta(gt=0)] = 1
+    share: Annotated[float, msgspec.Meta(gt=0, le=1e9)] = 1
     less: str | None = None
-    least: str = "1MiB"
-    most: str = "64TiB"
+    minimum: str = msgspec.field(default="1MiB", name="least")
+    maximum: str = msgspec.field(default="64TiB", name="most")
     unit: Literal["MiB", "KiB", "B"] = "MiB"
     hexadecimal: bool = False
 
     def mebibytes(self, memory: int) -> int:
         """Return the size for a memory limit."""
         size = int(memory * self.share) - (parse_size(self.less, "less") if self.less else 0)
-        return min(max(size, parse_size(self.least, "least")), parse_size(self.most, "most")) // MiB
+        size = max(size, parse_size(self.minimum, "least"))
+        return min(size, parse_size(self.maximum, "most")) // MiB
 
     def text(self, memory: int) -> str:
         """Return the size for a memory limit as its placeholder spells it."""
@@ -110,11 +111,12 @@ class Sources(_Table, frozen=True):
     file_name: str | None = None
     includes: str | None = None
     utf8: bool = False
+    comments: str | None = None
     own_encoding: str | None = None
     bom: bool = False
 
 
-class ImageRecipe(_Table, frozen=True):
+class ImageSpec(_Table, frozen=True):
     """What the language's container image needs beyond the rest of the definition."""
 
     base: str = "debian:stable-slim"
@@ -131,17 +133,17 @@ class Language(_Table, frozen=True, kw_only=True):
     extensions: Words
     install: str
     self_test: str
-    time_factor: Annotated[float, msgspec.Meta(gt=0)] = 1
+    time_factor: Annotated[float, msgspec.Meta(gt=0, le=1e9)] = 1
     address_grace: str = "64MiB"
-    toolchain: Discovery
+    toolchain: ToolchainSpec
     sources: Sources = Sources()
-    image: ImageRecipe = ImageRecipe()
+    image: ImageSpec = ImageSpec()
     prepare: Prepare | None = None
     compile: Build
     run: Step
 
     def source_extensions(self) -> tuple[str, ...]:
-        """Return every extension that its sources may have, the toolchain's favourite first."""
+        """Return every extension that its sources may have, the preferred one first."""
         return tuple(dict.fromkeys((*self.sources.extensions, *self.extensions)))
 
     def address_grace_bytes(self) -> int | None:
@@ -152,11 +154,8 @@ class Language(_Table, frozen=True, kw_only=True):
 
 
 def parse_language(name: str, document: Mapping[str, Any]) -> Language:
-    """Return the language that a parsed TOML file defines."""
-    try:
-        return msgspec.convert({**document, "name": name}, Language)
-    except msgspec.ValidationError as error:
-        raise InputError(f"{name}.toml does not define a language: {error}") from None
+    """Return the language that a parsed TOML file defines. Raises `msgspec.ValidationError`."""
+    return msgspec.convert({**document, "name": name}, Language)
 
 
 def expand(words: Sequence[str], values: Values) -> list[str]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from judgebox.errors import InputError
-from judgebox.languages.layout import Layout, listing, narrow
+from judgebox.languages.layout import Layout, format_names, narrow
 
 _UTF8, _LONG, _DOUBLE, _CLASS = 1, 5, 6, 7
 _CONSTANT_SIZES = {8: 2, 15: 3, 16: 2, 19: 2, 20: 2, _LONG: 8, _DOUBLE: 8}
@@ -41,7 +41,7 @@ def main_class(artifacts: Mapping[str, bytes], layout: Layout) -> str | None:
     if not candidates:
         raise InputError(
             f"the entry {layout.entry!r} has no main method; "
-            f"give --entry one of {listing([main.name for main in mains])}"
+            f"give --entry one of {format_names([main.name for main in mains])}"
         )
     own = {PurePosixPath(source).name for source in layout.own_sources}
     best = narrow(
@@ -54,7 +54,7 @@ def main_class(artifacts: Mapping[str, bytes], layout: Layout) -> str | None:
         lambda main: "$" not in main.name,
     )
     if len(best) > 1:
-        names = listing([main.name for main in best])
+        names = format_names([main.name for main in best])
         raise InputError(f"the program could start in any of {names}; name one with --entry")
     return best[0].name
 

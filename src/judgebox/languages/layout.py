@@ -17,7 +17,13 @@ from judgebox.units import MiB, format_size
 BUILD_FOLDER = "_build"
 MAX_SOURCE_SIZE = 8 * MiB
 
+_INVALID_BYTE = re.compile("[\udc80-\udcff]")
+
 T = TypeVar("T")
+
+
+class SourceEncodingError(InputError):
+    """A source has a byte outside its comments that is not UTF-8."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,9 +46,9 @@ def lay_out(submission: Submission) -> Layout:
     sources: dict[str, bytes] = {}
     for index, (name, data) in enumerate((submission.files | submission.included).items()):
         if submission.is_source(name):
-            sources[name] = _clean(name, data, rules)
+            sources[name] = _as_utf8(name, _clean(name, data), rules)
         elif has_extension(name, rules.headers):
-            files[name] = _clean(name, data, rules)
+            files[name] = _as_utf8(name, _clean(name, data), rules)
         elif has_extension(name, rules.libraries):
             files[f"{BUILD_FOLDER}/libraries/{index}{PurePosixPath(name).suffix.lower()}"] = data
         elif name.partition("/")[0] != BUILD_FOLDER:
@@ -90,29 +96,42 @@ def narrow(candidates: Sequence[T], *preferences: Callable[[T], bool]) -> Sequen
     return candidates
 
 
-def listing(names: Sequence[str]) -> str:
+def format_names(names: Sequence[str]) -> str:
     """Return the first few names, fit for a message."""
     return printable(", ".join(names[:6])) + (", ..." if len(names) > 6 else "")
 
 
-def _clean(name: str, data: bytes, rules: Sources) -> bytes:
-    """Return the text without a BOM, CRLF or UTF-16, and in UTF-8 if the language insists."""
+def _clean(name: str, data: bytes) -> bytes:
     if len(data) > MAX_SOURCE_SIZE:
         raise InputError(
             f"{printable(name)} is {format_size(len(data))}, above the maximum of "
             f"{format_size(MAX_SOURCE_SIZE)} for a source; move its data to a file of its own"
         )
-    data = b"".join(clean_text([data]))
+    return b"".join(clean_text([data]))
+
+
+def _as_utf8(name: str, data: bytes, rules: Sources) -> bytes:
+    """Return a source as valid UTF-8, if its language needs that. No encoding is ever guessed.
+
+    An invalid byte in a comment is replaced. Anywhere else it raises `SourceEncodingError`.
+    """
     if not rules.utf8 or (rules.own_encoding and re.match(rules.own_encoding.encode(), data)):
         return data
-    try:
-        text = data.decode()
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", "replace")
+    text = data.decode(errors="surrogateescape")
+    if rules.comments and _INVALID_BYTE.search(text):
+        text = re.sub(
+            rules.comments, lambda m: _INVALID_BYTE.sub("?", m[0]) if m[1] else m[0], text
+        )
+    if invalid := _INVALID_BYTE.search(text):
+        line = text.count("\n", 0, invalid.start()) + 1
+        raise SourceEncodingError(
+            f"{printable(name)}, line {line}: the byte {printable(invalid[0])} is not UTF-8; "
+            "save the file as UTF-8"
+        )
     return (codecs.BOM_UTF8 if rules.bom else b"") + text.encode()
 
 
-def _outline(data: bytes, rules: Sources) -> str:
+def _top_level(data: bytes, rules: Sources) -> str:
     """Return the top level of a source: no comments, no strings, nothing between brackets."""
     text = data.decode(errors="replace")
     if not rules.not_code:
@@ -129,7 +148,7 @@ def _outline(data: bytes, rules: Sources) -> str:
 
 
 def _has_main(data: bytes, rules: Sources) -> bool:
-    return bool(rules.main and re.search(rules.main, _outline(data, rules)))
+    return bool(rules.main and re.search(rules.main, _top_level(data, rules)))
 
 
 def _is_called_main(name: str) -> bool:
@@ -165,7 +184,7 @@ def _named_entry(submission: Submission, names: list[str]) -> str | None:
         return None
     raise InputError(
         f"the entry {submission.entry!r} is not one source of {submission.label}; "
-        f"give --entry one of {listing(matches or names)}"
+        f"give --entry one of {format_names(matches or names)}"
     )
 
 
@@ -178,7 +197,7 @@ def _choose(candidates: Sequence[str], sources: dict[str, bytes], rules: Sources
     )
     if len(best) > 1:
         raise InputError(
-            f"the program could start in any of {listing(best)}; name one with --entry"
+            f"the program could start in any of {format_names(best)}; name one with --entry"
         )
     return best[0]
 
@@ -196,7 +215,7 @@ def _places(
             owners[place] = name
         elif owners[place] != entry:
             raise InputError(
-                f"{listing([owners[place], name])} must both be called {printable(place)}; "
+                f"{format_names([owners[place], name])} must both be called {printable(place)}; "
                 "remove one, or name the one to judge with --entry"
             )
     return {name: place for place, name in owners.items()}
@@ -204,7 +223,7 @@ def _places(
 
 def _place(path: PurePosixPath, data: bytes, language: Language) -> str:
     rules, stem = language.sources, path.stem
-    if rules.file_name and (declared := re.search(rules.file_name, _outline(data, rules))):
+    if rules.file_name and (declared := re.search(rules.file_name, _top_level(data, rules))):
         stem = declared[1]
     known = rules.extensions or language.extensions
     # gcc hands the bare name on to its passes, so "./" would not keep @x from being an option.

@@ -38,6 +38,6 @@ def parse_overrides(pairs: Iterable[str]) -> dict[str, str]:
 
 
 def overrides_from_environment() -> dict[str, str]:
-    """Return the overrides in JUDGEBOX_TOOLCHAIN, whose pairs are parted by commas or spaces."""
+    """Return the overrides in JUDGEBOX_TOOLCHAIN, whose pairs are separated by commas or spaces."""
     text = os.environ.get("JUDGEBOX_TOOLCHAIN", "").strip()
     return parse_overrides(re.split(r"[,\s]+(?=[\w+#.-]+=)", text)) if text else {}

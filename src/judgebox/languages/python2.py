@@ -1,17 +1,17 @@
-"""Telling Python 2 by its words, in old packages whose `.py` files do not say."""
+"""Detecting Python 2 in the `.py` files of old packages."""
 
 import ast
 import re
 import warnings
 from collections.abc import Iterable
 
-_MOST_PARSED = 1 << 20
+_MAX_PARSED_SIZE = 1 << 20
 _SYNTAX = re.compile(
     rb"(?:^|[:;])[ \t]*(?:print|exec)(?:[ \t]+[^\s(=]|[\"'])|^[ \t]*except[^:\n(]*,|\b\d+L\b|<>"
     rb"|\blambda[ \t]*\(",
     re.MULTILINE,
 )
-_SUITS_BOTH = re.compile(rb"version_info|except[ (]+(?:Name|Import)Error")
+_SUPPORTS_BOTH = re.compile(rb"version_info|except[ (]+(?:Name|Import)Error")
 _NAMES = {"raw_input", "xrange", "unicode", "unichr", "long", "basestring", "cmp", "reduce"}
 _ATTRIBUTES = {"maxint", "iteritems", "itervalues", "iterkeys", "has_key", "izip"}
 _MODULES = {"Queue", "cStringIO", "StringIO", "cPickle"}
@@ -19,11 +19,11 @@ _MODULES = {"Queue", "cStringIO", "StringIO", "cPickle"}
 
 def is_python2(sources: Iterable[bytes]) -> bool:
     """Tell whether any source has syntax, or uses a name, that only Python 2 has."""
-    return any(len(data) < _MOST_PARSED and _needs_it(data) for data in sources)
+    return any(len(data) < _MAX_PARSED_SIZE and _needs_it(data) for data in sources)
 
 
 def _needs_it(data: bytes) -> bool:
-    if re.match(rb"#![^\n]*(?:python|pypy)3", data) or _SUITS_BOTH.search(data):
+    if re.match(rb"#![^\n]*(?:python|pypy)3", data) or _SUPPORTS_BOTH.search(data):
         return False
     try:
         with warnings.catch_warnings(action="ignore"):

@@ -1,4 +1,4 @@
-"""Where a toolchain's program may be, in the order in which to try the places."""
+"""Searching PATH, conda and the usual install folders for a toolchain's program."""
 
 import glob
 import os
@@ -6,7 +6,7 @@ import re
 import shutil
 from collections.abc import Iterable, Iterator
 
-from judgebox.languages.definition import Discovery
+from judgebox.languages.definition import ToolchainSpec
 
 
 def search_path() -> list[str]:
@@ -14,34 +14,34 @@ def search_path() -> list[str]:
     return list(filter(os.path.isabs, os.get_exec_path()))
 
 
-def programs(discovery: Discovery, override: str | None, prefer: str) -> Iterator[str]:
+def programs(spec: ToolchainSpec, override: str | None, prefer: str) -> Iterator[str]:
     """Yield the programs at `override`, else those on PATH, in conda and in the usual homes."""
-    names = sorted(discovery.programs, key=lambda name: name != prefer)
+    names = sorted(spec.programs, key=lambda name: name != prefer)
     if override and not os.path.isdir(override):
         folder, name = os.path.split(override)
-        if name in names or name not in discovery.tools:
+        if name in names or name not in spec.tools:
             yield override
             return
         override = folder
     seen = set()
-    for folders in [_inside([override], discovery)] if override else _places(discovery):
+    for folders in [_inside([override], spec)] if override else _places(spec):
         for program in (os.path.join(folder, name) for name in names for folder in folders):
             if program not in seen and shutil.which(program):
                 seen.add(program)
                 yield program
 
 
-def _places(discovery: Discovery) -> Iterator[list[str]]:
+def _places(spec: ToolchainSpec) -> Iterator[list[str]]:
     path = search_path()
     yield path
     prefixes = [os.path.dirname(folder.rstrip("/")) for folder in path]
-    yield [os.path.join(prefix, below) for prefix in prefixes for below in discovery.subfolders]
-    for pattern in ("$CONDA_PREFIX", *discovery.homes):
-        yield _inside(_homes(pattern), discovery)
+    yield [os.path.join(prefix, below) for prefix in prefixes for below in spec.subfolders]
+    for pattern in ("$CONDA_PREFIX", *spec.homes):
+        yield _inside(_homes(pattern), spec)
 
 
-def _inside(prefixes: Iterable[str], discovery: Discovery) -> list[str]:
-    folders = ("bin", "", *discovery.subfolders)
+def _inside(prefixes: Iterable[str], spec: ToolchainSpec) -> list[str]:
+    folders = ("bin", "", *spec.subfolders)
     return [os.path.join(prefix, folder) for prefix in prefixes for folder in folders]
 
 

@@ -1,4 +1,4 @@
-"""Reading a submission, be it text, a file, a folder or a zip, and telling its language."""
+"""Reading a submission from text, a file, a folder or a zip, and detecting its language."""
 
 import os
 import re
@@ -26,7 +26,7 @@ class BuildOptions:
     options: tuple[str, ...] = ()
     """For the end of the compiler's command."""
     cpu_time: float | None = None
-    """It counts only where it is under the language's own."""
+    """A lower limit than the language's own on the compiler's CPU time."""
     checks_syntax: bool = True
     """If not, a script's syntax error is an error of its run."""
     beside: tuple[str, ...] = ()
@@ -97,7 +97,7 @@ def load_submission(
             chosen = given or _by_shebang(code) or chosen
     included: dict[str, Entry] = {}
     for each in include:
-        included |= _starter_files(_path(each, "each item of include"), chosen, skip)
+        included |= _included_files(_path(each, "each item of include"), chosen, skip)
     if isinstance(source, Source) and files.keys() & included.keys():
         files = {f"solution{chosen.source_extensions()[0]}": _encode(source.text)}
     return Submission(
@@ -137,7 +137,7 @@ def _path(value: object, name: str) -> Path:
     return path
 
 
-def _starter_files(path: Path, language: Language, skip: Sequence[str]) -> Mapping[str, Entry]:
+def _included_files(path: Path, language: Language, skip: Sequence[str]) -> Mapping[str, Entry]:
     if has_extension(path.name, language.sources.libraries) or not is_tree(path):
         return {path.name: file_entry(path)}
     return _without(skip, path, open_tree(path, reach=ANYWHERE).files, language)

@@ -35,7 +35,7 @@ _LOADS_CODE = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Toolchain:
-    """A compiler or interpreter, seen through any shim."""
+    """An installed compiler or interpreter, with any shim resolved."""
 
     version: str
     tools: Mapping[str, str]
@@ -49,11 +49,11 @@ class Toolchain:
     """The unpacked image that holds it, if the host does not."""
 
     def shows(self, path: str) -> bool:
-        """Tell whether a run on this toolchain would see `path`, were it not hidden."""
+        """Tell whether `path` lies in the folders that runs on this toolchain can see."""
         return not self.image and _is_inside_any(path, (*_SYSTEM_FOLDERS, *self.paths))
 
     def beside(self, other: "Toolchain") -> "Toolchain":
-        """Return one that shows both, for a script that picks its own tools."""
+        """Return the union of two toolchains, for a script that picks its own tools."""
         env = {**self.env, **other.env}
         folders = [x for each in (self, other) for x in each.env.get("PATH", "").split(":")]
         if own := [x for x in dict.fromkeys(folders) if x and x not in SYSTEM_PATH]:
@@ -84,7 +84,7 @@ def locate(language: Language, override: str | None = None, prefer: str = "") ->
     key = (language.name, override, prefer, os.environ.get("PATH"), os.environ.get("CONDA_PREFIX"))
     known = _located.get(key)
     if known is None or not all(map(os.path.exists, known.tools.values())):
-        known = _located[key] = _first_that_answers(language, override, prefer)
+        known = _located[key] = _first_working(language, override, prefer)
     return known
 
 
@@ -105,17 +105,17 @@ def _missing(language: Language, reason: str) -> HostError:
     )
 
 
-def _first_that_answers(language: Language, override: str | None, prefer: str) -> Toolchain:
-    """Pass over what is broken, such as a version manager's shim with no version selected."""
-    faults = []
+def _first_working(language: Language, override: str | None, prefer: str) -> Toolchain:
+    """Return the first toolchain whose probe works. A shim with no version selected does not."""
+    errors = []
     for program in programs(language.toolchain, override, prefer):
         try:
             return _probe(language, program)
-        except HostError as fault:
-            faults.append(fault)
+        except HostError as error:
+            errors.append(error)
     place = f"in {override}" if override else "on PATH"
     name = prefer if prefer in language.toolchain.programs else language.toolchain.programs[0]
-    raise faults[0] if faults else _missing(language, f"{name} is not {place}")
+    raise errors[0] if errors else _missing(language, f"{name} is not {place}")
 
 
 def _platform(language: Language, program: str) -> Toolchain | None:
@@ -171,13 +171,13 @@ def _manifest(jar: str) -> str:
 
 
 def _probe(language: Language, program: str) -> Toolchain:
-    discovery, values = language.toolchain, facts_in(_ask(language, program), language, program)
+    spec, values = language.toolchain, facts_in(_run_probe(language, program), language, program)
     if not values.get("version"):
         raise _missing(language, f"{program} does not answer as one does")
     tools = tools_among(language, values)
-    env = expand_env(discovery.env, values)
+    env = expand_env(spec.env, values)
     literal = {fact: list(map(glob.escape, found)) for fact, found in values.items()}
-    paths = [path for pattern in expand(discovery.paths, literal) for path in glob.glob(pattern)]
+    paths = [path for pattern in expand(spec.paths, literal) for path in glob.glob(pattern)]
     if platform := _platform(language, program):
         tools |= {name: path for name, path in platform.tools.items() if name not in tools}
         values = {name: list(found) for name, found in platform.values.items()} | values
@@ -194,7 +194,7 @@ def _probe(language: Language, program: str) -> Toolchain:
     )
 
 
-def _ask(language: Language, program: str) -> str:
+def _run_probe(language: Language, program: str) -> str:
     """Run a probe where neither the current folder nor the environment can slip code into it."""
     env = {name: value for name, value in os.environ.items() if not _LOADS_CODE.fullmatch(name)}
     path = os.pathsep.join([*search_path(), *SYSTEM_PATH])
@@ -215,8 +215,8 @@ def _ask(language: Language, program: str) -> str:
     except subprocess.TimeoutExpired:
         raise _missing(language, f"{program} was silent for {_PROBE_SECONDS} s") from None
     if probe.returncode:
-        said = printable(probe.stdout.strip().partition(b"\n")[0][:200])
-        raise _missing(language, f"{program} fails ({said or f'status {probe.returncode}'})")
+        first_line = printable(probe.stdout.strip().partition(b"\n")[0][:200])
+        raise _missing(language, f"{program} fails ({first_line or f'status {probe.returncode}'})")
     return os.fsdecode(probe.stdout)
 
 
@@ -238,7 +238,7 @@ def _conda_paths(tools: Iterable[str]) -> list[str]:
 
 
 def _own_paths(candidates: Iterable[str]) -> tuple[str, ...]:
-    """Leave out what runs see anyway, and any folder that holds more than a toolchain."""
+    """Return the paths to mount, less those that runs see anyway and those that hold a home."""
     homes = [os.path.expanduser("~")]
     with contextlib.suppress(KeyError):
         homes.append(pwd.getpwuid(os.getuid()).pw_dir)

@@ -1,4 +1,4 @@
-"""A plain folder's `limits.toml`: the problem's limits, and a table of them for any language."""
+"""Reading a test folder's `limits.toml`: the problem's limits, and those for single languages."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -14,14 +14,13 @@ _NAME = "limits.toml"
 
 
 def find_limits_file(tree: Tree) -> Entry | None:
-    """Return the file, if there is one. One that would be passed over is an error."""
+    """Return the file, if there is one. Raises `InputError` for a second one or a nested one."""
     found = None
     for name, entry in tree.files.items():
         if name.rpartition("/")[2].lower() in (_NAME, f"{_NAME}.txt"):
             if found or "/" in name:
                 raise InputError(
-                    f"{entry.label} would not be heeded; keep one {_NAME}, "
-                    f"at the top of {tree.label}"
+                    f"{entry.label} would be ignored; keep one {_NAME}, at the top of {tree.label}"
                 )
             found = entry
     return found
@@ -43,7 +42,7 @@ def _limits(file: "TomlFile", place: "Key", table: Mapping[str, Any]) -> Limits:
         name = key.replace("-", "_")
         if name not in Limits.__slots__:
             raise file.unknown((*place, key), Limits.__slots__)
-        with file.blaming((*place, key)):
+        with file.checking((*place, key)):
             if name in stated:
                 raise InputError("it is stated twice; keep one")
             Limits(**{name: value})

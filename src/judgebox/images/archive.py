@@ -1,4 +1,4 @@
-"""Reading what `docker save` writes."""
+"""Reading an image archive, as `docker save` writes it."""
 
 import bz2
 import contextlib
@@ -17,17 +17,17 @@ import msgspec
 
 from judgebox.errors import HostError, InputError
 from judgebox.files.text import printable
-from judgebox.images.layers import Unpacker
+from judgebox.images.layers import LayerExtractor
 from judgebox.units import MiB
 
 _MAX_JSON = 16 * MiB
-_PACKINGS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+_OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
 _ZSTD = b"\x28\xb5\x2f\xfd"
 _DAMAGE = (tarfile.TarError, EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, OverflowError)
 
 
-class Description(NamedTuple):
-    """All that decides what an image is as a root."""
+class ImageConfig(NamedTuple):
+    """What a sandbox needs to know of an image: its layers' digests, env and architecture."""
 
     layers: list[str]
     env: list[str]
@@ -38,7 +38,7 @@ class Description(NamedTuple):
         return hashlib.sha256(json.dumps(self.layers).encode()).hexdigest()
 
 
-class _Entry(msgspec.Struct, rename="pascal"):
+class _ManifestEntry(msgspec.Struct, rename="pascal"):
     config: str
     layers: list[str]
 
@@ -47,17 +47,17 @@ class _Settings(msgspec.Struct, rename="pascal"):
     env: list[str] | None = None
 
 
-class _Files(msgspec.Struct):
+class _RootFs(msgspec.Struct):
     diff_ids: list[str] = []
 
 
 class _Config(msgspec.Struct):
     architecture: str = ""
     config: _Settings | None = None
-    rootfs: _Files | None = None
+    rootfs: _RootFs | None = None
 
 
-class _Hashed(io.RawIOBase):
+class _HashingReader(io.RawIOBase):
     def __init__(self, source: IO[bytes]) -> None:
         self._source, self._hash = source, hashlib.sha256()
 
@@ -72,29 +72,29 @@ class _Hashed(io.RawIOBase):
         return f"sha256:{self._hash.hexdigest()}"
 
 
-class Saved:
+class ImageArchive:
     """An open archive of one image."""
 
     def __init__(self, tar: tarfile.TarFile) -> None:
         self._tar = tar
-        entries = msgspec.json.decode(self._read("manifest.json"), type=list[_Entry])
+        entries = msgspec.json.decode(self._read("manifest.json"), type=list[_ManifestEntry])
         if len(entries) != 1:
             raise InputError(f"it holds {len(entries)} images, and must hold one")
         self._layers = entries[0].layers
         config = msgspec.json.decode(self._read(entries[0].config), type=_Config)
         stated = config.rootfs.diff_ids if config.rootfs else []
-        self.description = Description(
+        self.description = ImageConfig(
             stated or [self._layer(name).digest() for name in self._layers],
             (config.config and config.config.env) or [],
             config.architecture,
         )
 
     def unpack(self, root: str) -> None:
-        """Fill a folder. Each layer is held to its digest, since the cache goes by those."""
-        unpacker, digests = Unpacker(root), []
+        """Extract the layers into a folder, and verify their digests, which key the cache."""
+        extractor, digests = LayerExtractor(root), []
         for name in self._layers:
             layer = self._layer(name)
-            unpacker.apply(cast(IO[bytes], layer))
+            extractor.apply(cast(IO[bytes], layer))
             digests.append(layer.digest())
         if digests != self.description.layers:
             raise InputError("its layers do not match their digests")
@@ -109,20 +109,20 @@ class Saved:
     def _read(self, name: str) -> bytes:
         return self._open(name).read(_MAX_JSON)
 
-    def _layer(self, name: str) -> _Hashed:
+    def _layer(self, name: str) -> _HashingReader:
         start, file = self._open(name).read(8), self._open(name)
         if start.startswith(_ZSTD):
             raise InputError("its layers are compressed with zstd, which is not read")
-        opener = next((each for magic, each in _PACKINGS.items() if start.startswith(magic)), None)
-        return _Hashed(opener(file) if opener else file)
+        opener = next((each for magic, each in _OPENERS.items() if start.startswith(magic)), None)
+        return _HashingReader(opener(file) if opener else file)
 
 
 @contextlib.contextmanager
-def saved(path: str, label: str) -> Iterator[Saved]:
+def open_archive(path: str, label: str) -> Iterator[ImageArchive]:
     """Open an archive. Within the block, whatever is wrong with it raises one clear error."""
     try:
         with tarfile.open(path) as tar:
-            yield Saved(tar)
+            yield ImageArchive(tar)
     except (*_DAMAGE, ValueError, msgspec.DecodeError) as error:
         reason = error if isinstance(error, InputError) else "it is damaged, or no tar archive"
         raise InputError(
