@@ -12,7 +12,7 @@ x-judgebox: &judgebox
     broker: { condition: service_healthy }
     database: { condition: service_healthy }
 
-x-places: &places
+x-backends: &backends
   JUDGEBOX_BROKER: redis://broker:6379/0
   JUDGEBOX_DATABASE: postgresql://judgebox:${POSTGRES_PASSWORD:?give one, of letters and digits}@database/judgebox
 
@@ -21,7 +21,7 @@ services:
     <<: *judgebox
     command: [judgebox, serve, --host, 0.0.0.0]
     environment:
-      <<: *places
+      <<: *backends
       JUDGEBOX_TOKEN: ${JUDGEBOX_TOKEN:?give a secret for callers to send}
     ports: ["127.0.0.1:2358:2358"]
     networks: [default, private]
@@ -29,7 +29,7 @@ services:
   worker:
     <<: *judgebox
     command: [judgebox, worker, --jobs, "2"]
-    environment: *places
+    environment: *backends
     deploy: { replicas: 2 }
     networks: [private]
 

@@ -13,16 +13,16 @@ class Cluster:
             pytest.skip("redis-server is missing")
         self._stack, self._folder, self._count = stack, folder, 0
         self.redis = stack.enter_context(Redis())
-        self._places = ("--broker", self.redis.url, "--database", database)
+        self._options = ("--broker", self.redis.url, "--database", database)
 
     def server(self, *options):
         return self._stack.enter_context(
-            Server(self._data(), *self._places, "--drain", 0, *options)
+            Server(self._data(), *self._options, "--drain", 0, *options)
         )
 
     def worker(self, *languages, jobs=1):
         named = [word for name in languages or ["bash"] for word in ("--language", name)]
-        worker = Worker("--data", self._data(), *self._places, "--jobs", jobs, *named)
+        worker = Worker("--data", self._data(), *self._options, "--jobs", jobs, *named)
         self._stack.callback(worker.kill)
         return worker
 

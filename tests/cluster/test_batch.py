@@ -1,4 +1,4 @@
-"""A batch over workers."""
+"""A batch that is judged by remote workers."""
 
 import contextlib
 import json
@@ -11,12 +11,12 @@ import uuid
 import pytest
 import redis
 
-from judgebox.cluster import courier
-from judgebox.service.pulse import MAX_TRIES
+from judgebox.cluster import chunk_sender
+from judgebox.service.workers.lease import MAX_TRIES
 from tests.support.packages import RIGHT, WRONG, data, write
 from tests.support.traces import descendants, eventually, processes_with
 
-FIGURES = ("cpu_time", "wall_time", "peak_memory")
+MEASUREMENTS = ("cpu_time", "wall_time", "peak_memory")
 TASK = {
     "task_id": "t",
     "prompt": "def f(n):\n",
@@ -32,7 +32,7 @@ def save(path, records):
 def lines_in(path):
     lines = list(map(json.loads, path.read_text().splitlines()))
     for test in (x for line in lines for x in (line["judgement"] or {}).get("tests", ())):
-        test.update(dict.fromkeys(FIGURES))
+        test.update(dict.fromkeys(MEASUREMENTS))
     return lines
 
 
@@ -89,17 +89,17 @@ def test_the_output_is_that_of_a_local_batch(cluster, cli, tmp_path):
         assert (done.returncode, cause in done.stderr) == (status, True), done.stderr
 
 
-def test_workers_that_have_gone_stop_even_a_class(cluster, monkeypatch):
-    monkeypatch.setattr(courier, "PATIENCE", 0)
+def test_a_batch_stops_when_its_workers_have_gone(cluster, monkeypatch):
+    monkeypatch.setattr(chunk_sender, "OUTAGE_WAIT", 0)
     worker = cluster.worker()
-    sender = courier.Courier(cluster.redis.url)
+    sender = chunk_sender.ChunkSender(cluster.redis.url)
     worker.kill()
-    with pytest.raises(courier.Gone):
+    with pytest.raises(chunk_sender.ClusterDown):
         eventually(lambda: sender.require("bash"))
 
 
-def test_it_outlives_a_worker_and_the_broker_and_resumes(cluster, tmp_path):
-    doomed, _ = cluster.worker(), cluster.worker()
+def test_a_batch_survives_losing_a_worker_and_the_broker_and_resumes(cluster, tmp_path):
+    killed, _ = cluster.worker(), cluster.worker()
     tests = [[{"input": "", "answer": str(n)}] for n in range(80)]
     save(
         tmp_path / "samples",
@@ -118,7 +118,7 @@ def test_it_outlives_a_worker_and_the_broker_and_resumes(cluster, tmp_path):
         first.kill()
     with start(tmp_path, cluster) as second:
         assert reaches(21)
-        doomed.kill()
+        killed.kill()
         assert reaches(40)
         cluster.redis.kill()
         cluster.redis.start()

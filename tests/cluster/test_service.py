@@ -11,7 +11,7 @@ from base64 import b64decode, b64encode
 
 import redis
 
-from judgebox.service.pulse import MAX_TRIES
+from judgebox.service.workers.lease import MAX_TRIES
 from tests.support.packages import RIGHT, data, zipped
 from tests.support.servers import API, free_port
 from tests.support.traces import cgroups_of, descendants, eventually, is_alive, processes_with
@@ -46,15 +46,15 @@ def test_two_servers_and_two_workers_are_one_service(cluster, tmp_path):
 
     last = first.submit("import time; time.sleep(1)", "python")
     assert eventually(lambda: first.show(last)["state"] == "running")
-    family = descendants(both.process.pid)
+    children = descendants(both.process.pid)
     assert both.stop() == 0
     assert first.show(last)["judgement"]["verdict"] == "RAN"
-    assert eventually(lambda: not any(is_alive(pid) or cgroups_of(pid) for pid in family))
+    assert eventually(lambda: not any(is_alive(pid) or cgroups_of(pid) for pid in children))
     assert set(re.findall(r'"level": "(\w+)"', both.log + first.log)) == {"info"}
 
 
-def test_nothing_is_lost_with_a_worker_the_broker_or_the_database(cluster, postgres):
-    doomed, _, server = cluster.worker(), cluster.worker(), cluster.server()
+def test_nothing_is_lost_when_a_worker_the_broker_or_the_database_dies(cluster, postgres):
+    killed, _, server = cluster.worker(), cluster.worker(), cluster.server()
     submissions = []
 
     def submit(count):
@@ -62,10 +62,10 @@ def test_nothing_is_lost_with_a_worker_the_broker_or_the_database(cluster, postg
             submissions.append(server.submit(f"sleep 0.3; echo {len(submissions)} $RANDOM"))
 
     submit(12)
-    assert eventually(lambda: doomed.events("judged"))
-    family = descendants(doomed.process.pid)
-    doomed.kill()
-    assert eventually(lambda: not any(map(is_alive, family)))
+    assert eventually(lambda: killed.events("judged"))
+    children = descendants(killed.process.pid)
+    killed.kill()
+    assert eventually(lambda: not any(map(is_alive, children)))
     cluster.redis.kill()
     assert server.get("/healthz").status_code == 503
     submit(4)

@@ -7,7 +7,7 @@ from tests.support.servers import Server
 
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
-    """One with the defaults."""
+    """A shared server with the default options."""
     with Server(tmp_path_factory.mktemp("data"), "--drain", "0") as started:
         yield started
     assert '"level": "error"' not in started.log

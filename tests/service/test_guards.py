@@ -1,4 +1,4 @@
-"""Who may ask, and how much."""
+"""The server's access control and size limits."""
 
 import base64
 import io
@@ -20,8 +20,8 @@ RUN = {"code": "", "language": "bash"}
 @pytest.fixture(scope="module")
 def strict(tmp_path_factory):
     caps = ("--max-body", "1MiB", "--max-batch", 2, "--max-queue", 3, "--jobs", 1, "--drain", 0)
-    most = ("--max-cpu-time", 20, "--max-memory", "64MiB")
-    with Server(tmp_path_factory.mktemp("data"), *caps, *most) as server:
+    max_limits = ("--max-cpu-time", 20, "--max-memory", "64MiB")
+    with Server(tmp_path_factory.mktemp("data"), *caps, *max_limits) as server:
         yield server
 
 

@@ -15,7 +15,7 @@ from tests.support.packages import zipped
 
 @pytest.fixture(scope="module")
 def run(server):
-    """Left to itself, the SDK would call a public service."""
+    """Always pass the client: without one, the SDK calls a public service."""
     client = judge0.Client(server.url, retry_strategy=judge0.RegularPeriodRetry(0.02))
     return lambda source, language=LanguageAlias.BASH, **more: judge0.run(
         client=client, source_code=source, language=language, **more
@@ -91,7 +91,7 @@ def test_options_and_arguments_are_words_that_no_shell_sees(run):
         assert run(source, LanguageAlias.C, **more).stdout == f"{n} a b $(id);"
 
 
-def test_additional_files_lie_as_they_were_zipped(run):
+def test_additional_files_keep_their_paths(run):
     files = Filesystem(
         content=[File(name="d/a.txt", content="hi"), File(name="d/x.c", content="?")]
     )
@@ -182,12 +182,12 @@ def test_a_bad_field_is_named(server, body):
 
 
 @pytest.mark.parametrize("files", [{"../a": ""}, {"/a": ""}, {str(n): "" for n in range(1001)}])
-def test_a_zip_is_held_to_its_folder_and_its_bounds(server, tmp_path, files):
+def test_a_zip_may_not_escape_its_folder_or_exceed_the_limits(server, tmp_path, files):
     archive = encoded(zipped(tmp_path / "z.zip", files).read_bytes())
     assert "the zip" in post(server, status=422, additional_files=archive)["additional_files"][0]
 
 
-def test_the_descriptions(server):
+def test_the_informational_routes(server):
     client = judge0.Client(server.url)
     assert client.get_language(71).name.startswith("Python (3.")
     assert [each["id"] for each in client.get_statuses()] == list(Status)

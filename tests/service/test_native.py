@@ -18,7 +18,7 @@ TESTS = [{"input": f"{n}\n", "answer": f"{2 * n}\n"} for n in (1, 2, 3)]
 
 
 def sleeper():
-    """Return a script, and what finds its process."""
+    """Return a script that sleeps, and a function that finds its process."""
     word = f"60.{uuid.uuid4().int % 10**9}"
     return f"sleep {word}", lambda: processes_with(word)
 

@@ -1,4 +1,4 @@
-"""Nothing that has a token is lost."""
+"""An accepted submission survives a crash or a restart of the server."""
 
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -51,7 +51,7 @@ def test_two_servers_share_a_folder_and_results_expire(serve):
     assert eventually(lambda: first.get(f"{API}/{submission['id']}").status_code == 404, 20)
 
 
-def test_two_servers_on_the_default_folder_keep_apart():
+def test_two_servers_on_the_default_folder_do_not_share_submissions():
     with Server(None) as first, Server(None) as second:
         own = second.submit("", wait=True)
         assert first.get(f"{API}/{own['id']}").status_code == 404

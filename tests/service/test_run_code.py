@@ -36,7 +36,7 @@ def post(server, code, **more):
         (r"import os; os.write(1, b'\xff')", ("Success", "Finished", 0, "\ufffd")),
     ],
 )
-def test_each_ending(run, code, expected):
+def test_each_way_that_a_run_can_end(run, code, expected):
     reply = run(code, stdin="hi", run_timeout=0.5)
     ran = reply.run_result
     assert (reply.status, ran.status, ran.return_code, ran.stdout) == expected

@@ -85,7 +85,7 @@ class Worker(_Judgebox):
 
 
 class Server(_Judgebox):
-    """It also has the methods of an HTTP client."""
+    """`judgebox serve`, with the methods of an HTTP client for it."""
 
     def __init__(self, data, *arguments, **options):
         self.data, self.port = data, free_port()
@@ -118,7 +118,7 @@ class Server(_Judgebox):
 
 
 class Redis(Daemon):
-    """It keeps nothing on disk, so a restart loses every message."""
+    """A Redis with no persistence, so a restart loses every message."""
 
     def __init__(self):
         self.port = free_port()
@@ -165,7 +165,7 @@ class Postgres(Daemon):
         return f"{base}/{name}"
 
     def kill(self):
-        """As in a crash: nothing is written back."""
+        """Stop as in a crash, with no checkpoint."""
         self.stop(signal.SIGQUIT)
 
     def __exit__(self, *_):

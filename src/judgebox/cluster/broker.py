@@ -21,9 +21,9 @@ from judgebox.errors import HostError, InputError, Unavailable
 SUBMISSION_TASK = "judgebox.submission"
 CHUNK_TASK = "judgebox.chunk"
 BATCHES = "batches"
-"""What stands in a queue's name for batches, in place of a store's name."""
+"""In the name of a batch's queue, this takes the place of a database's name."""
 
-_CONNECT, _ANSWER = 3, 30
+_CONNECT_TIMEOUT, _READ_TIMEOUT = 3, 30
 _SETTINGS = {
     "task_serializer": "json",
     "accept_content": ["json"],
@@ -40,23 +40,23 @@ _SETTINGS = {
     "broker_connection_max_retries": None,
     "broker_transport_options": {
         # So there is no visibility time-out, after which a long job would be handed out again.
-        # With the emulation, an acknowledgement that fails also costs its process for good.
+        # With the emulation, an acknowledgement that fails also blocks its process for ever.
         "ack_emulation": False,
         "max_retries": 0,
-        "socket_connect_timeout": _CONNECT,
-        "socket_timeout": _ANSWER,
+        "socket_connect_timeout": _CONNECT_TIMEOUT,
+        "socket_timeout": _READ_TIMEOUT,
         "socket_keepalive": True,
     },
 }
 
 
-def queue_name(store: str, language: str) -> str:
-    """Return the queue of one language, for a store or for `BATCHES`."""
-    return f"judgebox.{store}.{language}"
+def queue_name(database: str, language: str) -> str:
+    """Return the queue of one language, for a database's name or for `BATCHES`."""
+    return f"judgebox.{database}.{language}"
 
 
 class Broker:
-    """Any number of threads may use it. Making one raises `HostError` if it is down."""
+    """A thread-safe connection to Redis, with its Celery app. Raises `HostError` if it is down."""
 
     def __init__(self, url: str) -> None:
         try:
@@ -64,19 +64,17 @@ class Broker:
             parts = urlsplit(url)
             if parts.scheme not in ("redis", "rediss") or not parts.hostname:
                 raise ValueError
-            self.place = f"{parts.hostname}:{parts.port or 6379}"
+            self.address = f"{parts.hostname}:{parts.port or 6379}"
             int(parts.path.strip("/") or 0)
             self._redis = redis.Redis.from_url(
                 url,
-                socket_connect_timeout=_CONNECT,
-                socket_timeout=_ANSWER,
+                socket_connect_timeout=_CONNECT_TIMEOUT,
+                socket_timeout=_READ_TIMEOUT,
                 retry=Retry(NoBackoff(), 1),
                 max_connections=4096,
             )
         except ValueError:
-            raise InputError(
-                "--broker is no URL of Redis; write it as redis://:PASSWORD@HOST:PORT/0"
-            ) from None
+            raise InputError("--broker must look like redis://:PASSWORD@HOST:PORT/0") from None
         # By itself, Celery would not check the certificate.
         if parts.scheme == "rediss" and "ssl_cert_reqs" not in parts.query:
             url += f"{'&' if parts.query else '?'}ssl_cert_reqs=required"
@@ -85,26 +83,26 @@ class Broker:
         self.celery = Celery("judgebox", broker=url, set_as_current=False, fixups=[])
         self.celery.conf.update(_SETTINGS)
         try:
-            with self.using() as client:
+            with self.connect() as client:
                 client.ping()
         except Unavailable as error:
             raise HostError(f"{error}; start it, or check --broker") from None
 
     @contextlib.contextmanager
-    def using(self) -> Iterator[redis.Redis]:
+    def connect(self) -> Iterator[redis.Redis]:
         """Yield the client. Raises `Unavailable`."""
         try:
             yield self._redis
         except (redis.RedisError, KombuError, OSError) as error:
-            raise Unavailable(f"the broker at {self.place} cannot be used: {error}") from None
+            raise Unavailable(f"the broker at {self.address} cannot be used: {error}") from None
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[Pipeline]:
-        """Yield what collects commands for its `execute`. Raises `Unavailable`."""
-        with self.using() as client, client.pipeline() as steps:
-            yield steps
+        """Yield a pipeline, whose `execute` is atomic. Raises `Unavailable`."""
+        with self.connect() as client, client.pipeline() as pipeline:
+            yield pipeline
 
     def send(self, task: str, queue: str, name: str) -> None:
         """Send a task its one argument. Raises `Unavailable`."""
-        with self.using():
+        with self.connect():
             self.celery.send_task(task, [name], queue=queue, ignore_result=True)

@@ -1,8 +1,6 @@
-"""Some samples of a batch, as JSON in Redis, and the keys that tell how far they have come.
+"""The Redis keys and JSON messages by which a batch's samples go to workers, in chunks.
 
-A worker takes a chunk by renaming it, and keeps the new key from expiring until it has replied.
-A chunk with neither key nor a reply is lost: with its worker if `sent` is still there, else with
-the broker's memory.
+Old and new versions can be mixed, so no key or encoded field name may change.
 """
 
 import os
@@ -13,14 +11,18 @@ import msgspec
 from judgebox.languages import catalog
 from judgebox.languages.submission import Submission
 from judgebox.limits import Limits
-from judgebox.service.order import Json
+from judgebox.service.job import Json
 
-LIFETIME = 600
-"""Of every key that is not renewed, in seconds."""
+KEY_LIFETIME = 600
+"""After how many seconds a key expires, unless it is renewed."""
 
 
-class Keys(NamedTuple):
-    """Those of one try at one chunk."""
+class ChunkKeys(NamedTuple):
+    """The keys of one try at one chunk.
+
+    A worker claims it by renaming `waiting` to `taken`, and at last pushes to `reply`. If all three
+    are missing, the lease has expired; if `sent` is missing too, the broker has lost its data.
+    """
 
     waiting: str
     taken: str
@@ -28,7 +30,7 @@ class Keys(NamedTuple):
     sent: str
 
     @classmethod
-    def of(cls, name: str) -> "Keys":
+    def of(cls, name: str) -> "ChunkKeys":
         """Return the keys for a chunk's name."""
         return cls(*(f"judgebox:chunk:{name}:{stage}" for stage in cls._fields))
 
@@ -42,18 +44,18 @@ Files = list[tuple[bytes, bytes]]
 """Names and contents. A name need not be UTF-8."""
 
 
-def listed(files: dict[str, bytes]) -> Files:
+def encode_files(files: dict[str, bytes]) -> Files:
     """Return files in the form that is sent."""
     return [(os.fsencode(name), data) for name, data in files.items()]
 
 
-def by_name(files: Files) -> dict[str, bytes]:
-    """Undo `listed`."""
+def decode_files(files: Files) -> dict[str, bytes]:
+    """Undo `encode_files`."""
     return {os.fsdecode(name): data for name, data in files}
 
 
-class Recipe(msgspec.Struct, omit_defaults=True):
-    """How to make a problem: from a record's JSON, or from a blob that is a zip."""
+class ProblemSource(msgspec.Struct, omit_defaults=True):
+    """What a worker builds a problem from: a data set's record, or the digest of a zip."""
 
     record: str | None = None
     archive: str | None = None
@@ -63,35 +65,35 @@ class Recipe(msgspec.Struct, omit_defaults=True):
     checker_label: str = ""
 
 
-class Parcel(msgspec.Struct):
-    """One sample's `Submission`, and the digest of its recipe."""
+class ChunkSample(msgspec.Struct):
+    """One sample's `Submission`, and the digest of its `ProblemSource`."""
 
     label: str
     files: Files
     included: Files
     entry: bytes | None
     single: bool
-    recipe: str
+    problem: str = msgspec.field(name="recipe")
 
     @classmethod
-    def of(cls, submission: Submission, recipe: str) -> "Parcel":
-        """Return it for a submission."""
+    def of(cls, submission: Submission, problem: str) -> "ChunkSample":
+        """Encode a submission."""
         return cls(
             submission.label,
-            listed(submission.files),
-            listed(submission.included),
+            encode_files(submission.files),
+            encode_files(submission.included),
             os.fsencode(submission.entry) if submission.entry else None,
             submission.single,
-            recipe,
+            problem,
         )
 
     def submission(self, language: str) -> Submission:
-        """Return the submission again."""
+        """Decode the submission."""
         return Submission(
             label=self.label,
             language=catalog.named(language),
-            files=by_name(self.files),
-            included=by_name(self.included),
+            files=decode_files(self.files),
+            included=decode_files(self.included),
             entry=os.fsdecode(self.entry) if self.entry else None,
             single=self.single,
         )
@@ -114,10 +116,10 @@ class Chunk(msgspec.Struct):
 
     language: str
     manner: Manner
-    parcels: list[Parcel]
+    samples: list[ChunkSample] = msgspec.field(name="parcels")
 
 
-class Result(msgspec.Struct, omit_defaults=True):
+class SampleResult(msgspec.Struct, omit_defaults=True):
     """A judgement's JSON form, or why there is none."""
 
     judgement: Json | None = None
@@ -125,10 +127,10 @@ class Result(msgspec.Struct, omit_defaults=True):
     host_error: str | None = None
 
 
-class Reply(msgspec.Struct, omit_defaults=True):
-    """With no results and no refusal, a blob was missing, and the chunk has to be sent again."""
+class ChunkReply(msgspec.Struct, omit_defaults=True):
+    """A chunk's results. An empty reply releases the chunk, which has to be sent again."""
 
-    results: list[Result] = []
-    refusal: str | None = None
-    """Why no sample could be judged in this manner."""
+    results: list[SampleResult] = []
+    error: str | None = msgspec.field(default=None, name="refusal")
+    """Why no sample could be judged with these options."""
     why_cold: str | None = None

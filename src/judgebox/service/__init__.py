@@ -1,1 +1,1 @@
-"""The judging service: HTTP dialects make one kind of order, which workers judge."""
+"""The judging service: `http` turns requests into jobs, `storage` keeps them, `workers` judge."""

@@ -1,4 +1,4 @@
-"""What the operator decides."""
+"""The server's settings, and the check of a request's limits against them."""
 
 from dataclasses import dataclass
 
@@ -11,11 +11,16 @@ from judgebox.units import format_duration, format_size
 class Settings:
     """The options of `judgebox serve`, in seconds and bytes."""
 
+    data: str | None
+    database: str | None
+    broker: str | None
+    problems: str | None
+    jobs: int | None
     host: str
     port: int
     token: str | None
     admin_token: str | None
-    most: ResolvedLimits
+    max_limits: ResolvedLimits
     max_body: int
     max_batch: int
     max_queue: int
@@ -26,17 +31,16 @@ class Settings:
     preload: tuple[str, ...]
 
 
-def require_within(limits: Limits, most: ResolvedLimits, whose: str) -> None:
+def require_within(limits: Limits, max_limits: ResolvedLimits, whose: str) -> None:
     """Raise `InputError` for a limit that is above the operator's."""
-    for name, ceiling in exceeded(limits, most).items():
-        raise InputError(
-            f"{whose} {name} of {shown(name, getattr(limits, name))} is over this server's most of "
-            f"{shown(name, ceiling)}; lower it, or have --max-{name.replace('_', '-')} raised"
-        )
+    for name, maximum in exceeded(limits, max_limits).items():
+        asked, allowed = format_limit(name, getattr(limits, name)), format_limit(name, maximum)
+        cure = f"lower it, or have --max-{name.replace('_', '-')} raised"
+        raise InputError(f"{whose} {name} of {asked} is above the maximum of {allowed}; {cure}")
 
 
-def shown(limit: str, figure: float) -> str:
-    """Return a limit's figure with its unit."""
+def format_limit(limit: str, value: float) -> str:
+    """Return a limit's value with its unit."""
     if limit.endswith("time"):
-        return format_duration(figure)
-    return str(figure) if limit in ("processes", "cores") else format_size(int(figure))
+        return format_duration(value)
+    return str(value) if limit in ("processes", "cores") else format_size(int(value))

@@ -14,7 +14,7 @@ DURATIONS = Histogram(
     "From a submission's arrival to its verdict",
     buckets=(0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300),
 )
-BACKLOG = Gauge("judgebox_submissions", "Unfinished submissions", ["state"])
+UNFINISHED_GAUGE = Gauge("judgebox_submissions", "Unfinished submissions", ["state"])
 
 _log = logging.getLogger("judgebox")
 
@@ -41,19 +41,18 @@ def start_logging() -> None:
     _log.setLevel(logging.INFO)
 
 
-def event(name: str, /, **fields: object) -> None:
-    """Log something that is as it should be."""
+def log_event(name: str, /, **fields: object) -> None:
+    """Log a normal event."""
     _log.info(name, extra={"fields": fields})
 
 
-def trouble(name: str, error: BaseException | None = None, **fields: object) -> None:
-    """Log something that is not. An `error` is a fault of ours, and comes with its trace."""
-    _log.log(
-        logging.ERROR if error else logging.WARNING, name, exc_info=error, extra={"fields": fields}
-    )
+def log_failure(name: str, error: BaseException | None = None, **fields: object) -> None:
+    """Log a warning or, given the `error` from a bug of ours, an error with its traceback."""
+    level = logging.ERROR if error else logging.WARNING
+    _log.log(level, name, exc_info=error, extra={"fields": fields})
 
 
-def count(language: str, verdict: str, seconds: float) -> None:
+def count_judgement(language: str, verdict: str, seconds: float) -> None:
     """Add a finished submission to the metrics."""
     JUDGEMENTS.labels(language, verdict).inc()
     DURATIONS.observe(seconds)

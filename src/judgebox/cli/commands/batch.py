@@ -55,7 +55,7 @@ def main(args: Values) -> None:
     with contextlib.ExitStack() as stack:
         if args.broker:
             require_extra("cluster")
-            from judgebox.cluster.spread import ClusterGrader
+            from judgebox.cluster.grader import ClusterGrader
 
             reject_sandbox_options(args)
             make_grader = partial(ClusterGrader, args.broker)

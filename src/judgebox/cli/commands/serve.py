@@ -1,10 +1,8 @@
 """Judge over HTTP: a native API, Judge0's, SandboxFusion's /run_code, and a web page."""
 
-import contextlib
 import re
 from functools import partial
 from optparse import Values
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from judgebox.cli.extras import require_extra
@@ -23,10 +21,7 @@ from judgebox.limits import MAX_SECONDS, resolve_limits
 from judgebox.units import parse_duration, parse_size
 
 if TYPE_CHECKING:
-    from judgebox.sandbox.runner import Runner
-    from judgebox.service.queue import Queue
     from judgebox.service.settings import Settings
-    from judgebox.service.vault import Vault
 
 
 def add_arguments(parser: Parser) -> None:
@@ -63,28 +58,19 @@ def add_arguments(parser: Parser) -> None:
 
 def main(args: Values) -> None:
     require_extra("cluster" if args.broker else "server")
-    from judgebox.service import server as http
-    from judgebox.service.telemetry import start_logging
-    from judgebox.service.vault import Vault, own_default_folder
+    from judgebox.service.server import serve
 
     settings = _read_settings(args)
-    start_logging()
-    with contextlib.ExitStack() as stack:
-        listener = stack.enter_context(http.listen(settings))
-        if not (args.data or args.database or args.broker):
-            args.data = stack.enter_context(own_default_folder(listener.getsockname()[1]))
-        vault = stack.enter_context(contextlib.closing(Vault(args.data, args.database)))
-        if args.problems:
-            vault.problems.put_folder(Path(args.problems), settings.most)
-        if args.broker:
-            from judgebox.cluster.queue import BrokerQueue
+    if args.broker:
+        from judgebox.cluster.queue import BrokerQueue
 
-            reject_sandbox_options(args)
-            queue: Queue = BrokerQueue(args.broker, vault.name, settings.worker_wait)
-        else:
-            runner = stack.enter_context(open_runner(args))
-            queue = _threads(runner, read_toolchains(args), vault, settings, args.jobs)
-        http.serve(listener, settings, vault, queue)
+        reject_sandbox_options(args)
+        serve(settings, partial(BrokerQueue, args.broker))
+    else:
+        from judgebox.service.workers.queue import LocalQueue
+
+        with open_runner(args) as runner:
+            serve(settings, partial(LocalQueue, runner, read_toolchains(args)))
 
 
 def _read_settings(args: Values) -> "Settings":
@@ -100,13 +86,18 @@ def _read_settings(args: Values) -> "Settings":
             raise InputError("a token is from 1 to 1,000 ASCII characters, with no space")
     for host in args.callback_host or ():
         if not re.fullmatch(r"[\w.:\[\]-]+", host):
-            raise InputError(f"--callback-host {host!r} is no host; write it as app or app:8000")
+            raise InputError(f"--callback-host {host!r} is not a host; write it as app or app:8000")
     return Settings(
+        data=args.data,
+        database=args.database,
+        broker=args.broker,
+        problems=args.problems,
+        jobs=args.jobs,
         host=args.host,
         port=args.port,
         token=args.token,
         admin_token=args.admin_token,
-        most=resolve_limits(read_limits(args, prefix="max_")),
+        max_limits=resolve_limits(read_limits(args, prefix="max_")),
         max_body=parse_size(args.max_body, "--max-body"),
         max_batch=args.max_batch,
         max_queue=args.max_queue,
@@ -116,21 +107,3 @@ def _read_settings(args: Values) -> "Settings":
         callback_hosts=frozenset(host.lower() for host in args.callback_host or ()),
         preload=check_modules(args.preload or ()),
     )
-
-
-def _threads(
-    runner: "Runner",
-    toolchains: dict[str, str],
-    vault: "Vault",
-    settings: "Settings",
-    jobs: int | None,
-) -> "Queue":
-    from judgebox.judging.many import check_jobs
-    from judgebox.judging.programs import Builder
-    from judgebox.service.judge import installed
-    from judgebox.service.queue import Threads
-
-    slots = check_jobs(jobs) * (2 if jobs is None else 1)
-    languages = installed(runner, toolchains)
-    Builder(runner, toolchains, vault.hidden, None).require_preload(settings.preload)
-    return Threads(vault.store, vault.judge(runner, toolchains), languages, slots)

@@ -1,1 +1,1 @@
-"""The routes. Each dialect turns requests into orders, and records into replies."""
+"""The routes. Each dialect turns requests into jobs, and stored submissions into responses."""

@@ -1,4 +1,4 @@
-"""uvicorn's fast parser, which by itself takes headers of any size."""
+"""Limits the size of a request's headers, which uvicorn's httptools protocol does not."""
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -8,7 +8,7 @@ MAX_HEAD = 256 * KiB
 
 
 class BoundedProtocol(HttpToolsProtocol):
-    """It counts the bytes that have come since a body last grew, or a request ended."""
+    """Counts the bytes received since the last piece of a body, or the end of a request."""
 
     _head = 0
 

@@ -14,25 +14,17 @@ from judgebox.languages.submission import BuildOptions
 from judgebox.limits import MAX_SECONDS, Limits, exceeded
 from judgebox.results import Status, Verdict, signal_number
 from judgebox.sandbox.filesystem.collect import check_globs
-from judgebox.service.desk import Desk, check
-from judgebox.service.http.wire import (
-    body_of,
-    bytes_of,
-    desk_of,
-    few,
-    hang_up,
-    reply,
-    taking,
-    with_files,
-)
-from judgebox.service.order import InlineTest, Json, Order, Outcome, Output
-from judgebox.service.settings import shown
-from judgebox.service.store import Record
+from judgebox.service.dispatcher import Dispatcher
+from judgebox.service.http import requests
+from judgebox.service.http.requests import decode_field, get_dispatcher, parse_body
+from judgebox.service.http.responses import json_response
+from judgebox.service.job import InlineTest, Job, Json, Outcome, Output
+from judgebox.service.settings import format_limit
 from judgebox.units import MiB
 
 router = APIRouter(tags=["SandboxFusion"])
 
-_OUT_OF_TIME = (Status.CPU_LIMIT, Status.WALL_LIMIT)
+_TIMEOUTS = (Status.CPU_LIMIT, Status.WALL_LIMIT)
 _KILLED = -9
 
 
@@ -45,7 +37,7 @@ class RunCode(BaseModel):
     compile_timeout: float | None = Field(10, gt=0, allow_inf_nan=False)
     run_timeout: float | None = Field(10, gt=0, allow_inf_nan=False)
     memory_limit_MB: float | None = Field(-1, allow_inf_nan=False)
-    files: Annotated[dict[str, str | None] | None, BeforeValidator(few)] = None
+    files: Annotated[dict[str, str | None] | None, BeforeValidator(requests.limit_keys)] = None
     fetch_files: list[str] | None = Field(None, max_length=100)
 
 
@@ -55,75 +47,67 @@ async def ping() -> str:
     return "pong"
 
 
-@router.post("/run_code", openapi_extra=taking(RunCode))
+@router.post("/run_code", openapi_extra=requests.openapi_body(RunCode))
 async def run_code(request: Request) -> Response:
-    """Compile and run a program. A full queue is a 504, which trainers try again."""
-    desk, body = desk_of(request), await body_of(request, RunCode)
+    """Compile and run a program. A full queue is a 504, which trainers retry."""
+    dispatcher, body = get_dispatcher(request), await parse_body(request, RunCode)
     try:
-        order = _order(desk, body)
+        job = _build_job(dispatcher, body)
     except InputError as error:
-        return reply(_reply("SandboxError", printable(str(error))))
-    record = await desk.decide(Record.of(order), hang_up(request), keep=False)
-    if not record.outcome:
-        return reply(_reply("SandboxError", "it was cancelled"))
-    return reply(_view(order, record.outcome, body.fetch_files or []))
+        return json_response(_response_body("SandboxError", printable(str(error))))
+    submission = await dispatcher.submit_and_wait(job, request.receive, keep=False)
+    if not submission.outcome:
+        return json_response(_response_body("SandboxError", "it was cancelled"))
+    return json_response(_view(job, submission.outcome, body.fetch_files or []))
 
 
-def _order(desk: Desk, body: RunCode) -> Order:
+def _build_job(dispatcher: Dispatcher, body: RunCode) -> Job:
     seconds, mebibytes = min(body.run_timeout or 10, MAX_SECONDS), max(body.memory_limit_MB or 0, 0)
-    order = Order(
+    job = Job(
         dialect="run_code",
-        language=desk.language(body.language),
-        source=bytes_of(body.code, "code", is_base64=False),
+        language=dispatcher.language(body.language),
+        source=decode_field(body.code, "code", is_base64=False),
         limits=Limits(cpu_time=seconds, wall_time=seconds, memory=mebibytes * MiB or None),
-        most=desk.settings.most,
-        tests=[InlineTest(bytes_of(body.stdin or "", "stdin", is_base64=False))],
-        building=BuildOptions(cpu_time=body.compile_timeout, checks_syntax=False),
+        max_limits=dispatcher.settings.max_limits,
+        tests=[InlineTest(decode_field(body.stdin or "", "stdin", is_base64=False))],
+        build_options=BuildOptions(cpu_time=body.compile_timeout, checks_syntax=False),
         warm=True,
-        preload=desk.settings.preload,
+        preload=dispatcher.settings.preload,
         collect=tuple(glob.escape(posixpath.normpath(name)) for name in body.fetch_files or ()),
     )
     given = {name: text for name, text in (body.files or {}).items() if text is not None}
-    with_files(
-        order, {posixpath.normpath(n): bytes_of(x, n, is_base64=True) for n, x in given.items()}
-    )
-    check_globs(order.collect)
-    check(order)
-    return order
+    files = {posixpath.normpath(n): decode_field(x, n, is_base64=True) for n, x in given.items()}
+    job.add_files(files)
+    check_globs(job.collect)
+    job.validate()
+    return job
 
 
-def _reply(status: str, message: str, **more: object) -> Json:
-    empty: Json = {
-        "compile_result": None,
-        "run_result": None,
-        "executor_pod_name": None,
-        "files": {},
-    }
-    return {"status": status, "message": message} | empty | more
+def _response_body(status: str, message: str, **more: object) -> Json:
+    empty = dict.fromkeys(("compile_result", "run_result", "executor_pod_name"))
+    return {"status": status, "message": message, **empty, "files": {}, **more}
 
 
-def _view(order: Order, outcome: Outcome, wanted: list[str]) -> Json:
+def _view(job: Job, outcome: Outcome, wanted: list[str]) -> Json:
     judgement = outcome.judgement
     if judgement["verdict"] == Verdict.JE:
-        return _reply("SandboxError", judgement["message"])
+        return _response_body("SandboxError", judgement["message"])
     failed = judgement["verdict"] == Verdict.CE
     compiled = None
-    if failed or catalog.named(order.language).compile.artifacts:
-        said = judgement["compile_output"] or judgement["message"] * failed
-        compiled = _result(
-            outcome.compiler, outcome.compile_time, int(failed), Output(stderr=said.encode())
-        )
+    if failed or catalog.named(job.language).compile.artifacts:
+        diagnostics = judgement["compile_output"] or judgement["message"] * failed
+        output = Output(stderr=diagnostics.encode())
+        compiled = _result(outcome.compiler, outcome.compile_time, int(failed), output)
     if failed:
-        return _reply("Failed", judgement["message"], compile_result=compiled)
+        return _response_body("Failed", judgement["message"], compile_result=compiled)
     [test], [output] = judgement["tests"], outcome.outputs
     ran = _result(test["status"], test["wall_time"], _return_code(test), output)
-    lowered = exceeded(order.limits, order.most).items()
-    notes = [test["message"]] * (
-        test["status"] not in (Status.OK, Status.NONZERO_EXIT, Status.SIGNAL)
-    )
-    notes += [f"the server lowered {name} to {shown(name, figure)}" for name, figure in lowered]
+    is_limit = test["status"] not in (Status.OK, Status.NONZERO_EXIT, Status.SIGNAL)
+    notes = [test["message"]] if is_limit else []
+    for name, value in exceeded(job.limits, job.max_limits).items():
+        notes.append(f"the server lowered {name} to {format_limit(name, value)}")
     found = ((name, output.files.get(posixpath.normpath(name))) for name in wanted)
-    return _reply(
+    return _response_body(
         "Success" if test["status"] == Status.OK else "Failed",
         "; ".join(notes),
         compile_result=compiled,
@@ -134,16 +118,16 @@ def _view(order: Order, outcome: Outcome, wanted: list[str]) -> Json:
 
 def _result(status: str | None, seconds: float, code: int, output: Output) -> Json:
     return {
-        "status": "TimeLimitExceeded" if status in _OUT_OF_TIME else "Finished",
+        "status": "TimeLimitExceeded" if status in _TIMEOUTS else "Finished",
         "execution_time": seconds,
-        "return_code": None if status in _OUT_OF_TIME else code,
+        "return_code": None if status in _TIMEOUTS else code,
         "stdout": output.stdout.decode(errors="replace"),
         "stderr": output.stderr.decode(errors="replace"),
     }
 
 
 def _return_code(test: Json) -> int:
-    """A run that went over a limit may yet have exited with 0."""
+    """Return the exit code. It is never 0 for a run that went over a limit."""
     if test["signal"]:
         return -signal_number(test["signal"])
     return test["exit_code"] or (0 if test["status"] == Status.OK else _KILLED)

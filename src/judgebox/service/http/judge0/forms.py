@@ -1,13 +1,14 @@
-"""From a Judge0 submission to an order."""
+"""Validates a Judge0 submission, and builds its job."""
 
 import contextlib
 import math
 import shlex
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
+from urllib.parse import SplitResult, urlsplit
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
@@ -18,25 +19,24 @@ from judgebox.files.text import clean_text, printable
 from judgebox.judging.programs import languages_for_scripts
 from judgebox.languages.submission import MAX_FILES, MAX_SIZE, BuildOptions
 from judgebox.limits import Limits, ResolvedLimits
-from judgebox.service import callbacks
-from judgebox.service.desk import Desk, check
-from judgebox.service.http.judge0.numbers import LANGUAGES, MULTI_FILE
-from judgebox.service.http.wire import bytes_of, with_files
-from judgebox.service.order import InlineTest, Order
+from judgebox.service.dispatcher import Dispatcher
+from judgebox.service.http.judge0.ids import LANGUAGES, MULTI_FILE
+from judgebox.service.http.requests import decode_field
+from judgebox.service.job import InlineTest, Job
 from judgebox.units import KiB
 
 MAX_RUNS = 20
 TAKE_OPTIONS = ("c", "cpp", "csharp", "java", "kotlin", "pascal", "rust")
-TEXTS = ("source_code", "stdin", "expected_output")
+TEXT_FIELDS = ("source_code", "stdin", "expected_output")
 
 _ZIP = SizeLimits(files=MAX_FILES, file_size=MAX_SIZE, total_size=MAX_SIZE)
 
-Figure = Annotated[float | None, Field(ge=0, allow_inf_nan=False)]
+Quantity = Annotated[float | None, Field(ge=0, allow_inf_nan=False)]
 Line = Annotated[str | None, Field(max_length=512, pattern=r"^[^\x00]*$")]
 
 
 class Form(BaseModel):
-    """Times are seconds, and sizes KiB. Null, and a key that is not known, count for nothing."""
+    """Times are seconds, and sizes KiB. Null values and unknown keys are ignored."""
 
     language_id: int
     source_code: str | None = None
@@ -46,13 +46,13 @@ class Form(BaseModel):
     command_line_arguments: Line = None
     additional_files: str | None = None
     callback_url: str | None = Field(None, max_length=2048)
-    cpu_time_limit: Figure = None
-    cpu_extra_time: Figure = None
-    wall_time_limit: Figure = None
-    memory_limit: Annotated[Figure, Field(ge=2048)] = None
-    stack_limit: Figure = None
+    cpu_time_limit: Quantity = None
+    cpu_extra_time: Quantity = None
+    wall_time_limit: Quantity = None
+    memory_limit: Annotated[Quantity, Field(ge=2048)] = None
+    stack_limit: Quantity = None
     max_processes_and_or_threads: int | None = Field(None, ge=1)
-    max_file_size: Figure = None
+    max_file_size: Quantity = None
     number_of_runs: int = Field(1, ge=1, le=MAX_RUNS)
     redirect_stderr_to_stdout: bool = False
     enable_network: bool = False
@@ -62,101 +62,118 @@ class Form(BaseModel):
     def _without_blanks(cls, given: Any) -> Any:
         if not isinstance(given, dict):
             return given
-        return {key: x for key, x in given.items() if x is not None and (x != "" or key in TEXTS)}
+        given = {key: value for key, value in given.items() if value is not None}
+        return {key: value for key, value in given.items() if value != "" or key in TEXT_FIELDS}
 
 
-class Invalid(Exception):
-    """`faults` has a list of messages for each field."""
+class InvalidForm(Exception):
+    """A submission is invalid. `errors` has a list of messages for each field."""
 
-    def __init__(self, faults: dict[str, list[str]]) -> None:
-        self.faults = faults
+    def __init__(self, errors: dict[str, list[str]]) -> None:
+        self.errors = errors
 
 
-def ceilings(most: ResolvedLimits) -> dict[str, float]:
-    """Return the most that each of the form's limits may be."""
+def field_maximums(max_limits: ResolvedLimits) -> dict[str, float]:
+    """Return the maximum of each of the form's limits."""
     return {
-        "cpu_time_limit": most.cpu_time,
-        "wall_time_limit": most.wall_time,
-        "memory_limit": most.memory // KiB,
-        "max_processes_and_or_threads": most.processes,
-        "max_file_size": min(most.output, most.disk) // KiB,
+        "cpu_time_limit": max_limits.cpu_time,
+        "wall_time_limit": max_limits.wall_time,
+        "memory_limit": max_limits.memory // KiB,
+        "max_processes_and_or_threads": max_limits.processes,
+        "max_file_size": min(max_limits.output, max_limits.disk) // KiB,
     }
 
 
-def order_of(desk: Desk, given: object, *, is_base64: bool) -> Order:
-    """Return the order for a submission's JSON. Raises `Invalid`."""
-    form = _form(given, desk.settings.most)
+def build_job(dispatcher: Dispatcher, given: object, *, is_base64: bool) -> Job:
+    """Return the job for a submission's JSON. Raises `InvalidForm`."""
+    form = _form(given, dispatcher.settings.max_limits)
     texts = {}
-    for name in TEXTS:
-        with _about(name):
+    for name in TEXT_FIELDS:
+        with _errors_for(name):
             text = getattr(form, name)
-            texts[name] = None if text is None else bytes_of(text, "it", is_base64=is_base64)
-    with _about("language_id"):
+            texts[name] = None if text is None else decode_field(text, "it", is_base64=is_base64)
+    with _errors_for("language_id"):
         if form.language_id not in LANGUAGES:
             raise InputError(f"language with id {form.language_id} doesn't exist")
-        language = desk.language(LANGUAGES[form.language_id])
-    with _about("compiler_options"):
-        if (options := _words(form.compiler_options)) and language not in TAKE_OPTIONS:
+        language = dispatcher.language(LANGUAGES[form.language_id])
+    with _errors_for("compiler_options"):
+        if (options := _split_words(form.compiler_options)) and language not in TAKE_OPTIONS:
             raise InputError(f"only these languages take any: {', '.join(TAKE_OPTIONS)}")
-    with _about("command_line_arguments"):
-        arguments = _words(form.command_line_arguments)
-    with _about("callback_url"):
+    with _errors_for("command_line_arguments"):
+        arguments = _split_words(form.command_line_arguments)
+    with _errors_for("callback_url"):
         if form.callback_url:
-            callbacks.allowed(form.callback_url, desk.settings.callback_hosts)
-    order = Order(
+            parse_callback_url(form.callback_url, dispatcher.settings.callback_hosts)
+    job = Job(
         dialect="judge0",
         language=language,
         source=texts["source_code"] or b"",
         limits=_limits(form),
-        most=desk.settings.most,
+        max_limits=dispatcher.settings.max_limits,
         tests=[InlineTest(texts["stdin"] or b"", texts["expected_output"])],
         runs=form.number_of_runs,
-        building=BuildOptions(options=options, checks_syntax=False),
+        build_options=BuildOptions(options=options, checks_syntax=False),
         arguments=arguments,
         merges_stderr=form.redirect_stderr_to_stdout,
         by_lines=True,
         callback=form.callback_url,
-        echo=form.model_dump(exclude=set(TEXTS), exclude_none=True),
+        request_fields=form.model_dump(exclude=set(TEXT_FIELDS), exclude_none=True),
     )
-    with _about("additional_files"):
-        with_files(order, _unzipped(form.additional_files))
+    with _errors_for("additional_files"):
+        job.add_files(_unzipped(form.additional_files))
         if form.language_id == MULTI_FILE:
-            _with_scripts(order)
-    with _about("source_code" if not form.additional_files else "additional_files"):
-        check(order)
-    return order
+            _use_scripts(job)
+    with _errors_for("source_code" if not form.additional_files else "additional_files"):
+        job.validate()
+    return job
+
+
+def parse_callback_url(url: str, hosts: Collection[str]) -> SplitResult:
+    """Return the parts of a URL. Raises `InputError` unless its host is listed."""
+    if not hosts:
+        raise InputError("callbacks are off; the operator can list hosts with --callback-host")
+    try:
+        parts = urlsplit(url)
+        host, port = parts.hostname or "", parts.port or (443 if parts.scheme == "https" else 80)
+    except ValueError:
+        raise InputError("it is not a URL; write it as http://HOST:PORT/PATH") from None
+    is_plain = "@" not in parts.netloc and all("!" <= x <= "~" for x in url)
+    if parts.scheme not in ("http", "https") or not is_plain:
+        raise InputError("write it as http://HOST:PORT/PATH, in ASCII and with no user or space")
+    named = f"[{host}]" if ":" in host else host
+    if {host, named, f"{named}:{port}"}.isdisjoint(hosts):
+        raise InputError("its host is not one that the operator lists with --callback-host")
+    return parts
 
 
 @contextlib.contextmanager
-def _about(field: str) -> Iterator[None]:
+def _errors_for(field: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise Invalid({field: [printable(str(error))]}) from None
+        raise InvalidForm({field: [printable(str(error))]}) from None
 
 
-def _form(given: object, most: ResolvedLimits) -> Form:
+def _form(given: object, max_limits: ResolvedLimits) -> Form:
     try:
         form = Form.model_validate(given)
     except ValidationError as error:
-        found = (
-            (x["loc"], "can't be blank" if x["type"] == "missing" else x["msg"])
-            for x in error.errors()
-        )
-        raise Invalid(
-            {str(place[0]) if place else "submission": [text] for place, text in found}
-        ) from None
-    faults = {
-        name: [f"must be less than or equal to {ceiling}"]
-        for name, ceiling in ceilings(most).items()
-        if (getattr(form, name) or 0) > ceiling
+        errors = {}
+        for each in error.errors():
+            message = "can't be blank" if each["type"] == "missing" else each["msg"]
+            errors[str(each["loc"][0]) if each["loc"] else "submission"] = [message]
+        raise InvalidForm(errors) from None
+    errors = {
+        name: [f"must be less than or equal to {maximum}"]
+        for name, maximum in field_maximums(max_limits).items()
+        if (getattr(form, name) or 0) > maximum
     }
     if form.enable_network:
-        faults["enable_network"] = ["enabling network is not allowed"]
+        errors["enable_network"] = ["enabling network is not allowed"]
     if not (form.source_code or form.language_id == MULTI_FILE):
-        faults["source_code"] = ["can't be blank"]
-    if faults:
-        raise Invalid(faults)
+        errors["source_code"] = ["can't be blank"]
+    if errors:
+        raise InvalidForm(errors)
     return form
 
 
@@ -172,7 +189,7 @@ def _limits(form: Form) -> Limits:
     )
 
 
-def _words(line: str | None) -> tuple[str, ...]:
+def _split_words(line: str | None) -> tuple[str, ...]:
     try:
         return tuple(shlex.split(line or ""))
     except ValueError:
@@ -183,21 +200,21 @@ def _unzipped(text: str | None) -> dict[str, bytes]:
     if not text:
         return {}
     with tempfile.NamedTemporaryFile() as file:
-        (path := Path(file.name)).write_bytes(bytes_of(text, "it", is_base64=True))
+        (path := Path(file.name)).write_bytes(decode_field(text, "it", is_base64=True))
         try:
             return {name: entry.read() for name, entry in list_zip(path, path.stat(), _ZIP).items()}
         except InputError as error:
             raise InputError(str(error).replace(file.name, "the zip")) from None
 
 
-def _with_scripts(order: Order) -> None:
+def _use_scripts(job: Job) -> None:
     run, build = (
-        next((name for name in (stem, f"{stem}.sh") if name in order.data), None)
+        next((name for name in (stem, f"{stem}.sh") if name in job.data), None)
         for stem in ("run", "compile")
     )
     if not run:
         raise InputError("a multi-file program needs a zip with a script called run")
     for name in filter(None, (run, build)):
-        order.data[name] = b"".join(clean_text([order.data[name]]))
-    order.source, order.build_script = order.data[run], build
-    order.building = replace(order.building, beside=languages_for_scripts(order.data))
+        job.data[name] = b"".join(clean_text([job.data[name]]))
+    job.source, job.build_script = job.data[run], build
+    job.build_options = replace(job.build_options, beside=languages_for_scripts(job.data))

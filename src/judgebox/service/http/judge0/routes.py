@@ -1,136 +1,131 @@
-"""Judge0's submissions."""
+"""Judge0's routes for submissions."""
 
 import asyncio
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import RootModel
 
 from judgebox.languages.submission import MAX_SIZE
-from judgebox.service.http.gate import is_secret
-from judgebox.service.http.judge0.forms import Form, Invalid, order_of
-from judgebox.service.http.judge0.views import FIELDS, OF_THE_ORDER, USUAL, view
-from judgebox.service.http.wire import Refusal, body_of, desk_of, hang_up, reply, taking
-from judgebox.service.order import Json, Order
-from judgebox.service.store import Record
+from judgebox.service.http.judge0.forms import Form, InvalidForm, build_job
+from judgebox.service.http.judge0.views import DEFAULT_FIELDS, FIELDS, JOB_FIELDS, view
+from judgebox.service.http.middleware import matches_secret
+from judgebox.service.http.requests import get_dispatcher, openapi_body, parse_body
+from judgebox.service.http.responses import NO_SUBMISSION, json_response
+from judgebox.service.job import Job, Json
+from judgebox.service.storage.submissions import StoredSubmission
 from judgebox.units import format_size
 
 MAX_PAGE = 100
 
 router = APIRouter(tags=["Judge0"])
 
-_REPLY_TO_BODY = 4
+_MAX_REPLY_RATIO = 4
 _NOT_TEXT = "some fields of this submission are not UTF-8; ask with base64_encoded=true"
-
-
 _Object = RootModel[dict[str, Any]]
 
 
-class _Wish:
-    """What a request's query asks for."""
+class _Query:
+    """A request's query parameters, with the look-up and the view that they ask for."""
 
     def __init__(self, request: Request) -> None:
-        self.desk, query = desk_of(request), request.query_params
+        self.dispatcher, query = get_dispatcher(request), request.query_params
         self.is_base64 = query.get("base64_encoded", "").lower() == "true"
         self.waits = query.get("wait", "").lower() == "true"
-        named = _listed(query.get("fields", ""))
+        named = _split_commas(query.get("fields", ""))
         if unknown := [name for name in named if name not in (*FIELDS, "*")]:
-            raise Refusal(400, f"invalid fields: [{', '.join(unknown)[:200]}]")
-        self._fields = FIELDS if "*" in named else named or USUAL
+            raise HTTPException(400, f"invalid fields: [{', '.join(unknown)[:200]}]")
+        self._fields = FIELDS if "*" in named else named or DEFAULT_FIELDS
 
-    async def find(self, tokens: Sequence[str]) -> list[Record | None]:
-        most = _REPLY_TO_BODY * self.desk.settings.max_body
-        if len(tokens) > 1 and await asyncio.to_thread(self.desk.store.size, tokens) > most:
-            raise Refusal(413, f"these come to over {format_size(most)}; ask for fewer at a time")
-        orders = not set(self._fields).isdisjoint(OF_THE_ORDER)
-        found = await asyncio.to_thread(self.desk.store.get, tokens, orders=orders)
-        ours = {token: record for token, record in found.items() if record.dialect == "judge0"}
+    async def find(self, tokens: Sequence[str]) -> list[StoredSubmission | None]:
+        store, size = self.dispatcher.store, _MAX_REPLY_RATIO * self.dispatcher.settings.max_body
+        if len(tokens) > 1 and await asyncio.to_thread(store.size, tokens) > size:
+            raise HTTPException(413, f"these come to over {format_size(size)}; ask for fewer")
+        with_jobs = not set(self._fields).isdisjoint(JOB_FIELDS)
+        found = await asyncio.to_thread(store.get, tokens, with_jobs)
+        ours = {token: each for token, each in found.items() if each.dialect == "judge0"}
         return list(map(ours.get, tokens))
 
-    async def find_one(self, token: str) -> Record:
-        if record := (await self.find([token]))[0]:
-            return record
-        raise Refusal(404, "there is no such submission; its result may have expired")
+    async def find_one(self, token: str) -> StoredSubmission:
+        if submission := (await self.find([token]))[0]:
+            return submission
+        raise HTTPException(404, NO_SUBMISSION)
 
-    def view(self, record: Record | None) -> Json | None:
-        versions = self.desk.queue.languages
+    def view(self, submission: StoredSubmission | None) -> Json | None:
+        versions = self.dispatcher.queue.languages
         try:
-            return (
-                view(record, self._fields, versions, is_base64=self.is_base64) if record else None
-            )
+            return view(submission, self._fields, versions, self.is_base64) if submission else None
         except UnicodeDecodeError:
-            raise Refusal(400, _NOT_TEXT) from None
+            raise HTTPException(400, _NOT_TEXT) from None
 
     def require_batch(self, count: int) -> None:
-        most = self.desk.settings.max_batch
-        if not 0 < count <= most:
-            raise Refusal(
-                400, f"a batch has from 1 to {most} submissions, not {count}; see --max-batch"
-            )
+        size = self.dispatcher.settings.max_batch
+        if not 0 < count <= size:
+            raise HTTPException(400, f"a batch has 1 to {size} items (--max-batch), not {count}")
 
 
-@router.post("/submissions", status_code=201, openapi_extra=taking(Form))
+@router.post("/submissions", status_code=201, openapi_extra=openapi_body(Form))
 async def create(request: Request) -> Response:
-    """Hand in a submission. The query takes `wait`, `base64_encoded` and `fields`."""
-    wish, body = _Wish(request), (await body_of(request, _Object)).root
+    """Create a submission. The query takes `wait`, `base64_encoded` and `fields`."""
+    query, body = _Query(request), (await parse_body(request, _Object)).root
     try:
-        record = Record.of(await _order(request, wish, body))
-    except Invalid as error:
-        return reply(error.faults, 422)
-    if not wish.waits:
-        await wish.desk.submit([record])
-        return reply({"token": record.token}, 201)
-    record = await wish.desk.decide(record, hang_up(request), keep=True)
+        job = await _build_job(request, query, body)
+    except InvalidForm as error:
+        return json_response(error.errors, 422)
+    if not query.waits:
+        await query.dispatcher.submit([submission := StoredSubmission.new(job)])
+        return json_response({"token": submission.token}, 201)
+    submission = await query.dispatcher.submit_and_wait(job, request.receive, keep=True)
     try:
-        return reply(wish.view(record), 201)
-    except Refusal as refusal:
-        return reply({"token": record.token, "error": str(refusal)}, 201)
+        return json_response(query.view(submission), 201)
+    except HTTPException as error:
+        return json_response({"token": submission.token, "error": error.detail}, 201)
 
 
-async def _order(request: Request, wish: _Wish, given: object) -> Order:
-    make = partial(order_of, wish.desk, given, is_base64=wish.is_base64)
+async def _build_job(request: Request, query: _Query, given: object) -> Job:
+    make = partial(build_job, query.dispatcher, given, is_base64=query.is_base64)
     if not (isinstance(given, dict) and given.get("additional_files")):
         return make()
-    order = await asyncio.to_thread(make)
-    request.scope["hold"](sum(map(len, (order.data | order.include).values())), MAX_SIZE)
-    return order
+    job = await asyncio.to_thread(make)
+    request.scope["reserve"](sum(map(len, (job.data | job.include).values())), MAX_SIZE)
+    return job
 
 
-@router.post("/submissions/batch", status_code=201, openapi_extra=taking(_Object))
+@router.post("/submissions/batch", status_code=201, openapi_extra=openapi_body(_Object))
 async def create_many(request: Request) -> Response:
-    """Hand in `{"submissions": [...]}`. Each gets a token, or its errors."""
-    wish, given = _Wish(request), (await body_of(request, _Object)).root.get("submissions")
-    wish.require_batch(len(items := given if isinstance(given, list) else []))
-    records, answers, unpacked = list[Record](), list[object](), 0
+    """Create the submissions in `{"submissions": [...]}`. Each gets a token, or its errors."""
+    query, given = _Query(request), (await parse_body(request, _Object)).root.get("submissions")
+    query.require_batch(len(items := given if isinstance(given, list) else []))
+    submissions, answers, unpacked = list[StoredSubmission](), list[object](), 0
     for item in items:
         try:
-            records.append(Record.of(order := await _order(request, wish, item)))
-            answers.append({"token": records[-1].token})
-            unpacked += sum(map(len, (order.data | order.include).values()))
-        except Invalid as error:
-            answers.append(error.faults)
+            submissions.append(StoredSubmission.new(job := await _build_job(request, query, item)))
+            answers.append({"token": submissions[-1].token})
+            unpacked += sum(map(len, (job.data | job.include).values()))
+        except InvalidForm as error:
+            answers.append(error.errors)
         if unpacked > MAX_SIZE:
-            raise Refusal(413, f"the batch's zips hold over {format_size(MAX_SIZE)}; split it")
-    if records:
-        await wish.desk.submit(records)
-    return reply(answers, 201 if records else 422)
+            raise HTTPException(413, f"the zips hold over {format_size(MAX_SIZE)}; split the batch")
+    if submissions:
+        await query.dispatcher.submit(submissions)
+    return json_response(answers, 201 if submissions else 422)
 
 
 @router.get("/submissions/batch")
 async def show_many(request: Request, tokens: str = "") -> Response:
     """The submissions with these tokens, in order, and null for one that is not known."""
-    wish = _Wish(request)
-    wish.require_batch(len(listed := _listed(tokens)))
-    return reply({"submissions": list(map(wish.view, await wish.find(listed)))})
+    query = _Query(request)
+    query.require_batch(len(listed := _split_commas(tokens)))
+    return json_response({"submissions": list(map(query.view, await query.find(listed)))})
 
 
 @router.get("/submissions/{token}")
 async def show(request: Request, token: str) -> Response:
     """One submission."""
-    wish = _Wish(request)
-    return reply(wish.view(await wish.find_one(token)))
+    query = _Query(request)
+    return json_response(query.view(await query.find_one(token)))
 
 
 @router.get("/submissions")
@@ -138,9 +133,9 @@ async def show_all(request: Request, page: int = 1, per_page: int = 20) -> Respo
     """All submissions, the newest first. It needs `X-Auth-User`."""
     await authorize(request)
     if not (0 < page < 2**31 and 0 < per_page <= MAX_PAGE):
-        raise Refusal(400, f"page starts at 1, and per_page is from 1 to {MAX_PAGE}")
-    wish, start = _Wish(request), (page - 1) * per_page
-    tokens, count = await asyncio.to_thread(wish.desk.store.page, "judge0", start, per_page)
+        raise HTTPException(400, f"page starts at 1, and per_page is from 1 to {MAX_PAGE}")
+    query, start = _Query(request), (page - 1) * per_page
+    tokens, count = await asyncio.to_thread(query.dispatcher.store.page, "judge0", start, per_page)
     pages = -(-count // per_page)
     meta = {
         "current_page": page,
@@ -149,21 +144,20 @@ async def show_all(request: Request, page: int = 1, per_page: int = 20) -> Respo
         "total_pages": pages,
         "total_count": count,
     }
-    return reply(
-        {"submissions": [wish.view(x) for x in await wish.find(tokens) if x], "meta": meta}
-    )
+    views = [query.view(each) for each in await query.find(tokens) if each]
+    return json_response({"submissions": views, "meta": meta})
 
 
 @router.delete("/submissions/{token}")
 async def delete(request: Request, token: str) -> Response:
-    """Forget a submission that has its result. It needs `X-Auth-User`."""
+    """Delete a submission that has its result. It needs `X-Auth-User`."""
     await authorize(request)
-    wish = _Wish(request)
-    if not (record := await wish.find_one(token)).is_final:
-        raise Refusal(400, "the submission cannot be deleted before it has its result")
-    wish.is_base64 = True
-    await asyncio.to_thread(wish.desk.store.delete, token)
-    return reply(wish.view(record))
+    query = _Query(request)
+    if not (submission := await query.find_one(token)).is_final:
+        raise HTTPException(400, "the submission cannot be deleted before it has its result")
+    query.is_base64 = True
+    await asyncio.to_thread(query.dispatcher.store.delete, token)
+    return json_response(query.view(submission))
 
 
 @router.post("/authenticate")
@@ -175,12 +169,12 @@ async def authenticate() -> Response:
 @router.post("/authorize")
 async def authorize(request: Request) -> Response:
     """200 if `X-Auth-User` is right."""
-    settings = desk_of(request).settings
+    settings = get_dispatcher(request).settings
     given = request.headers.get("x-auth-user") or request.query_params.get("X-Auth-User", "")
-    if not ((secret := settings.admin_token or settings.token) and is_secret(given, secret)):
-        raise Refusal(403, "send the server's --admin-token, or else its --token, as X-Auth-User")
+    if not ((secret := settings.admin_token or settings.token) and matches_secret(given, secret)):
+        raise HTTPException(403, "send the --admin-token, or else the --token, as X-Auth-User")
     return Response()
 
 
-def _listed(text: str) -> list[str]:
+def _split_commas(text: str) -> list[str]:
     return [word.strip() for word in text.split(",") if word.strip()]

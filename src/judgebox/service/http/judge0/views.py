@@ -1,22 +1,23 @@
-"""From a record to a Judge0 submission."""
+"""Renders a stored submission in Judge0's format."""
 
 from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from judgebox.limits import Limits, ResolvedLimits, resolve_limits
 from judgebox.results import Status, Verdict, signal_number
-from judgebox.service.http.judge0.forms import TEXTS, Form
-from judgebox.service.http.judge0.numbers import MULTI_FILE, STATUSES, title_of
-from judgebox.service.order import Json, Order, Output
-from judgebox.service.store import Record
+from judgebox.service.http.judge0.forms import TEXT_FIELDS, Form
+from judgebox.service.http.judge0.ids import MULTI_FILE, STATUSES, title_of
+from judgebox.service.job import Job, Json, Output
+from judgebox.service.storage.submissions import StoredSubmission
 from judgebox.service.telemetry import timestamp
 from judgebox.units import KiB
 
-USUAL = ("token", "time", "memory", "stdout", "stderr", "compile_output", "message", "status")
+_OUTPUT_FIELDS = ("stdout", "stderr", "compile_output")
+DEFAULT_FIELDS = ("token", "time", "memory", *_OUTPUT_FIELDS, "message", "status")
 PER_PROCESS = tuple(f"enable_per_process_and_thread_{x}_limit" for x in ("time", "memory"))
-OF_THE_ORDER = (*Form.model_fields, *PER_PROCESS, "language")
+JOB_FIELDS = (*Form.model_fields, *PER_PROCESS, "language")
 FIELDS = (
-    *(*USUAL, *OF_THE_ORDER),
+    *(*DEFAULT_FIELDS, *JOB_FIELDS),
     *("status_id", "wall_time", "exit_code", "exit_signal", "created_at", "finished_at"),
 )
 
@@ -25,10 +26,14 @@ _BY_SIGNAL = {"SIGSEGV": 7, "SIGXFSZ": 8, "SIGFPE": 9, "SIGABRT": 10, None: 11}
 
 
 def view(
-    record: Record, fields: Sequence[str], versions: Mapping[str, str], *, is_base64: bool
+    submission: StoredSubmission,
+    fields: Sequence[str],
+    versions: Mapping[str, str],
+    is_base64: bool,
 ) -> Json:
     """Return some fields of a submission. Raises `UnicodeDecodeError` where they need base64."""
-    known = _of_the_result(record) | (_of_the_order(record.order, versions) if record.order else {})
+    known = _result_fields(submission)
+    known |= _job_fields(submission.job, versions) if submission.job else {}
     shown = {name: known.get(name) for name in fields}
     for name, value in shown.items():
         if isinstance(value, bytes):
@@ -36,14 +41,9 @@ def view(
     return shown
 
 
-def callback_body(record: Record) -> Json:
-    """Return what a callback carries."""
-    return view(record, USUAL, {}, is_base64=True)
-
-
-def limit_fields(stated: Limits, most: ResolvedLimits) -> Json:
-    """Return the limits that come of those stated."""
-    limits = resolve_limits(stated, maximum=most)
+def limit_fields(requested: Limits, max_limits: ResolvedLimits) -> Json:
+    """Return Judge0's limit fields, with defaults for those not requested."""
+    limits = resolve_limits(requested, maximum=max_limits)
     return {
         "cpu_time_limit": limits.cpu_time,
         "cpu_extra_time": 0.0,
@@ -55,35 +55,35 @@ def limit_fields(stated: Limits, most: ResolvedLimits) -> Json:
     } | dict.fromkeys(PER_PROCESS, False)
 
 
-def _of_the_order(order: Order, versions: Mapping[str, str]) -> Json:
-    number, [test] = order.echo["language_id"], order.tests
-    source = None if number == MULTI_FILE else order.source
-    limits = limit_fields(order.limits, order.most)
+def _job_fields(job: Job, versions: Mapping[str, str]) -> Json:
+    number, [test] = job.request_fields["language_id"], job.tests
+    source = None if number == MULTI_FILE else job.source
+    limits = limit_fields(job.limits, job.max_limits)
     return {
-        **order.echo,
-        **dict(zip(TEXTS, (source, test.input, test.answer), strict=True)),
+        **job.request_fields,
+        **dict(zip(TEXT_FIELDS, (source, test.input, test.answer), strict=True)),
         **{name: str(x) if isinstance(x, float) else x for name, x in limits.items()},
         "language": {"id": number, "name": title_of(number, versions)},
     }
 
 
-def _of_the_result(record: Record) -> Json:
-    status, message = {"queued": 1, "running": 2}.get(record.state, 13), ""
+def _result_fields(submission: StoredSubmission) -> Json:
+    status, message = {"queued": 1, "running": 2}.get(submission.state, 13), ""
     fields: Json = {
-        "token": record.token,
-        "created_at": timestamp(record.created_at),
-        "finished_at": record.finished_at and timestamp(record.finished_at),
+        "token": submission.token,
+        "created_at": timestamp(submission.created_at),
+        "finished_at": submission.finished_at and timestamp(submission.finished_at),
     }
-    if outcome := record.outcome:
+    if outcome := submission.outcome:
         judgement = outcome.judgement
         verdict, message, tests = judgement["verdict"], judgement["message"], judgement["tests"]
         status = _BY_VERDICT.get(verdict) or _BY_SIGNAL.get(tests[-1]["signal"], 12)
-        said = judgement["compile_output"] or message * (verdict == Verdict.CE)
-        fields["compile_output"] = said.encode()
+        diagnostics = judgement["compile_output"] or message * (verdict == Verdict.CE)
+        fields["compile_output"] = diagnostics.encode()
         if verdict not in (Verdict.CE, Verdict.JE):
-            fields |= _of_the_runs(tests, outcome.outputs[-1])
+            fields |= _run_fields(tests, outcome.outputs[-1])
             message = _message(tests[-1])
-    elif record.state == "cancelled":
+    elif submission.state == "cancelled":
         message = "it was cancelled"
     return fields | {
         "message": message.encode(),
@@ -92,7 +92,7 @@ def _of_the_result(record: Record) -> Json:
     }
 
 
-def _of_the_runs(tests: list[Json], output: Output) -> Json:
+def _run_fields(tests: list[Json], output: Output) -> Json:
     last = tests[-1]
     return {
         "time": f"{fmean(test['cpu_time'] for test in tests):.3f}",

@@ -1,4 +1,4 @@
-"""The bodies of the native API. Those of replies only describe them, for OpenAPI."""
+"""The bodies of the native API. The response models are only for OpenAPI."""
 
 from typing import Annotated, Any
 
@@ -13,19 +13,15 @@ from pydantic import (
 )
 
 from judgebox.results import Status, Verdict
-from judgebox.service.http.wire import few
-from judgebox.service.store import State
+from judgebox.service.http.requests import limit_keys
+from judgebox.service.storage.submissions import State
 
 MAX_TESTS = 1000
 
 
 class _Model(BaseModel):
     model_config = ConfigDict(extra="forbid")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _has_few_keys(cls, given: Any) -> Any:
-        return few(given)
+    _limit_keys = model_validator(mode="before")(limit_keys)
 
 
 class Limits(_Model):
@@ -59,17 +55,17 @@ class NewSubmission(_Model):
     )
     problem: str | None = Field(None, description="A stored problem's name.", examples=[None])
     limits: Limits | None = Field(None, examples=[{"cpu_time": 1, "memory": "256MiB"}])
-    files: Annotated[dict[str, str], BeforeValidator(few)] = Field(
+    files: Annotated[dict[str, str], BeforeValidator(limit_keys)] = Field(
         {}, description="More sources, or data.", examples=[{}]
     )
     entry: str | None = Field(None, min_length=1, max_length=1024, examples=[None])
-    all: bool = Field(False, description="Go on after a failing test.")
+    all: bool = Field(False, description="Continue after a failing test.")
     tolerance: float | None = Field(None, examples=[None])
     warm: bool = Field(False, description="Fork Python runs from a started interpreter.")
 
 
 class TestResult(_Model):
-    """The last three are there once the submission is done."""
+    """One test's result. The last three fields appear once the submission is done."""
 
     name: str
     verdict: Verdict
@@ -114,7 +110,7 @@ class Judgement(_Model):
 
 
 class Submission(_Model):
-    """A submission as it stands."""
+    """A submission's current state."""
 
     id: str
     state: State
@@ -132,7 +128,7 @@ class Problem(_Model):
     digest: str
     tests: int
     limits: Limits
-    languages: list[str] = Field(description="Those allowed, if not all are.")
+    languages: list[str] = Field(description="The allowed languages. Empty if all are.")
 
 
 class Language(_Model):
@@ -146,11 +142,11 @@ class Language(_Model):
 
 
 class Error(_Model):
-    """The cause and the cure."""
+    """What is wrong, and how to fix it."""
 
     error: str
 
 
 ERRORS: dict[int | str, dict[str, Any]] = {
-    status: {"model": Error, "description": "A refusal"} for status in ("4XX", 503)
+    status: {"model": Error, "description": "An error"} for status in ("4XX", 503)
 }

@@ -1,4 +1,4 @@
-"""Submitting, waiting, following and cancelling."""
+"""The native routes for submissions: create, show, follow and cancel."""
 
 import contextlib
 import hashlib
@@ -7,23 +7,24 @@ from collections.abc import AsyncIterator
 from functools import partial
 
 import msgspec
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ValidationError
 
-from judgebox.errors import InputError
+from judgebox.errors import InputError, Unavailable
 from judgebox.judging import asserts
 from judgebox.judging.terms import require_allowed
 from judgebox.languages import catalog
 from judgebox.limits import Limits
 from judgebox.problems.cases import read_cases
-from judgebox.service.desk import Busy, Desk, check
+from judgebox.service.dispatcher import Dispatcher
 from judgebox.service.http.native import models
-from judgebox.service.http.native.problems import summary_of
-from judgebox.service.http.wire import Refusal, body_of, bytes_of, desk_of, explain, hang_up, reply
-from judgebox.service.order import InlineTest, Json, Order, Output
+from judgebox.service.http.native.problems import find_problem
+from judgebox.service.http.requests import decode_field, describe_errors, get_dispatcher, parse_body
+from judgebox.service.http.responses import NO_SUBMISSION, json_response
+from judgebox.service.job import InlineTest, Job, Json, Output
 from judgebox.service.settings import require_within
-from judgebox.service.store import Record
+from judgebox.service.storage.submissions import StoredSubmission
 from judgebox.service.telemetry import timestamp
 
 MAX_KEY = 200
@@ -44,53 +45,57 @@ class _Query(BaseModel):
 async def submit(
     request: Request, body: models.NewSubmission, wait: bool = False, base64: bool = False
 ) -> Response:
-    """Hand in a submission.
+    """Create a submission.
 
     With `wait`, the reply comes once it is judged. With `base64`, the source, the files, the tests
     and the outputs are base64. The same request with the same `Idempotency-Key` gives the same
     submission again, with the status 200.
     """
-    desk = desk_of(request)
-    record = new = Record.of(await _order(desk, body, base64))
+    dispatcher = get_dispatcher(request)
+    submission = new = StoredSubmission.new(job := await _build_job(dispatcher, body, base64))
     if (key := request.headers.get("idempotency-key")) is not None:
         if not (0 < len(key) <= MAX_KEY and key.isprintable()):
             raise InputError(f"an Idempotency-Key is from 1 to {MAX_KEY} printable characters")
-        stated = json.dumps([body.model_dump(exclude_defaults=True), base64], sort_keys=True)
-        new.key, new.fingerprint = key, hashlib.sha256(stated.encode()).hexdigest()
-        record = await desk.submit_once(new)
-        if record.fingerprint != new.fingerprint:
-            raise Refusal(409, "that Idempotency-Key came with another request; use a new one")
-        record = await desk.final(record, hang_up(request)) if wait else record
+        requested = json.dumps([body.model_dump(exclude_defaults=True), base64], sort_keys=True)
+        new.key, new.fingerprint = key, hashlib.sha256(requested.encode()).hexdigest()
+        submission = await dispatcher.submit_once(new)
+        if submission.fingerprint != new.fingerprint:
+            raise HTTPException(409, "that Idempotency-Key came with another request; change it")
+        if wait:
+            submission = await dispatcher.wait(submission, request.receive)
     elif wait:
-        record = await desk.decide(new, hang_up(request), keep=True)
+        submission = new = await dispatcher.submit_and_wait(job, request.receive, keep=True)
     else:
-        await desk.submit([new])
-    status = 201 if record.token == new.token else 200
-    return reply(_view(record, base64), status, {"Location": f"{router.prefix}/{record.token}"})
+        await dispatcher.submit([new])
+    status = 201 if submission.token == new.token else 200
+    headers = {"Location": f"{router.prefix}/{submission.token}"}
+    return json_response(_view(submission, base64), status, headers)
 
 
 async def submit_directly(request: Request) -> Response:
-    """Call `submit` as FastAPI would."""
+    """Parse a request and call `submit`, bypassing FastAPI."""
     try:
         query = _Query.model_validate(dict(request.query_params))
     except ValidationError as error:
-        raise InputError(explain(error.errors())) from None
-    return await submit(request, await body_of(request, models.NewSubmission), **vars(query))
+        raise InputError(describe_errors(error.errors())) from None
+    return await submit(request, await parse_body(request, models.NewSubmission), **vars(query))
 
 
 @router.get("/{id}", response_model=models.Submission)
 async def show(request: Request, id: str, wait: bool = False, base64: bool = False) -> Response:
-    """A submission as it stands or, with `wait`, once it is done or cancelled."""
-    record = await _find(desk := desk_of(request), id)
-    return reply(_view(await desk.final(record, hang_up(request)) if wait else record, base64))
+    """A submission's current state or, with `wait`, once it is done or cancelled."""
+    submission = await _find(dispatcher := get_dispatcher(request), id)
+    submission = await dispatcher.wait(submission, request.receive) if wait else submission
+    return json_response(_view(submission, base64))
 
 
 @router.get("/{id}/events", response_class=StreamingResponse)
 async def follow(request: Request, id: str, base64: bool = False) -> Response:
     """Server-sent events: `state` at each change, `test` for each test, and last `result`."""
-    record = await _find(desk := desk_of(request), id)
+    submission = await _find(dispatcher := get_dispatcher(request), id)
     last = request.headers.get("last-event-id", "")
-    events = _events(desk, record, int(last) if last.isdecimal() and len(last) < 9 else 0, base64)
+    sent = int(last) if last.isdecimal() and len(last) < 9 else 0
+    events = _events(dispatcher.follow(submission), sent, base64)
     headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
     return StreamingResponse(events, headers=headers, media_type="text/event-stream")
 
@@ -98,35 +103,35 @@ async def follow(request: Request, id: str, base64: bool = False) -> Response:
 @router.post("/{id}/cancel", response_model=models.Submission)
 async def cancel(request: Request, id: str) -> Response:
     """Stop a submission. One that is done stays as it is."""
-    await _find(desk := desk_of(request), id)
-    await desk.cancel(id)
-    return reply(_view(await _find(desk, id), False))
+    await _find(dispatcher := get_dispatcher(request), id)
+    await dispatcher.cancel(id)
+    return json_response(_view(await _find(dispatcher, id), False))
 
 
-async def _find(desk: Desk, token: str) -> Record:
-    if record := await desk.get(token):
-        return record
-    raise Refusal(404, "there is no such submission; its result may have expired")
+async def _find(dispatcher: Dispatcher, token: str) -> StoredSubmission:
+    if submission := await dispatcher.get(token):
+        return submission
+    raise HTTPException(404, NO_SUBMISSION)
 
 
-async def _order(desk: Desk, body: models.NewSubmission, base64: bool) -> Order:
-    read = partial(bytes_of, is_base64=base64)
-    order = Order(
+async def _build_job(dispatcher: Dispatcher, body: models.NewSubmission, base64: bool) -> Job:
+    read = partial(decode_field, is_base64=base64)
+    job = Job(
         dialect="native",
-        language=desk.language(body.language),
+        language=dispatcher.language(body.language),
         source=read(body.source, "source"),
         limits=Limits(**vars(body.limits) if body.limits else {}),
-        most=desk.settings.most,
+        max_limits=dispatcher.settings.max_limits,
         include={name: read(text, name) for name, text in body.files.items()},
         entry=body.entry,
         all=body.all,
         tolerance=body.tolerance,
         warm=body.warm,
-        preload=desk.settings.preload,
+        preload=dispatcher.settings.preload,
     )
-    require_within(order.limits, order.most, "the")
+    require_within(job.limits, job.max_limits, "the")
     if body.problem is None:
-        order.tests = [
+        job.tests = [
             InlineTest(
                 read(case.input, "an input"),
                 None if case.answer is None else read(case.answer, "an answer"),
@@ -135,49 +140,51 @@ async def _order(desk: Desk, body: models.NewSubmission, base64: bool) -> Order:
             )
             for case in ([models.Case.model_construct()] if body.tests is None else body.tests)
         ]
-        tests = read_cases(test.case() for test in order.tests).tests
-        asserts.require_python(catalog.named(order.language), tests)
+        tests = read_cases(test.case() for test in job.tests).tests
+        asserts.require_python(catalog.named(job.language), tests)
     elif body.tests is not None:
         raise InputError("there are both tests and a problem; give one")
     else:
-        summary = await summary_of(desk, body.problem)
-        require_allowed(catalog.named(order.language), summary["languages"])
-        order.archive = summary["digest"]
-    check(order)
-    return order
+        summary = await find_problem(dispatcher, body.problem)
+        require_allowed(catalog.named(job.language), summary["languages"])
+        job.archive = summary["digest"]
+    job.validate()
+    return job
 
 
-def _view(record: Record, base64: bool) -> Json:
-    def shown(test: Json, output: Output) -> Json:
+def _view(submission: StoredSubmission, base64: bool) -> Json:
+    def with_output(test: Json, output: Output) -> Json:
         streams = {"stdout": output.stdout, "stderr": output.stderr}
         texts = {name: x if base64 else x.decode(errors="replace") for name, x in streams.items()}
         return test | texts | {"stdout_truncated": output.stdout_truncated}
 
     judgement = None
-    if outcome := record.outcome:
-        tests = list(map(shown, outcome.judgement["tests"], outcome.outputs))
+    if outcome := submission.outcome:
+        tests = list(map(with_output, outcome.judgement["tests"], outcome.outputs))
         judgement = outcome.judgement | {"tests": tests}
     return {
-        "id": record.token,
-        "state": record.state,
-        "language": record.language,
-        "created_at": timestamp(record.created_at),
-        "finished_at": record.finished_at and timestamp(record.finished_at),
-        "progress": record.progress,
+        "id": submission.token,
+        "state": submission.state,
+        "language": submission.language,
+        "created_at": timestamp(submission.created_at),
+        "finished_at": submission.finished_at and timestamp(submission.finished_at),
+        "progress": submission.progress,
         "judgement": judgement,
     }
 
 
-async def _events(desk: Desk, first: Record, sent: int, base64: bool) -> AsyncIterator[bytes]:
+async def _events(
+    updates: AsyncIterator[StoredSubmission], sent: int, base64: bool
+) -> AsyncIterator[bytes]:
     def event(name: str, data: object, more: str = "") -> bytes:
         return f"event: {name}\n{more}data: ".encode() + msgspec.json.encode(data) + b"\n\n"
 
     state = None
-    with contextlib.suppress(Busy):  # The client comes back, and says what it has had.
-        async for record in desk.follow(first):
-            if record.state != state and not record.is_final:
-                yield event("state", {"state": (state := record.state)})
-            tests = record.outcome.judgement["tests"] if record.outcome else record.progress
-            for test in tests[sent:]:
+    with contextlib.suppress(Unavailable):  # The client can resume with Last-Event-ID.
+        async for submission in updates:
+            if submission.state != state and not submission.is_final:
+                yield event("state", {"state": (state := submission.state)})
+            outcome = submission.outcome
+            for test in (outcome.judgement["tests"] if outcome else submission.progress)[sent:]:
                 yield event("test", test, f"id: {(sent := sent + 1)}\n")
-            yield event("result", _view(record, base64)) if record.is_final else b":\n\n"
+            yield event("result", _view(submission, base64)) if submission.is_final else b":\n\n"

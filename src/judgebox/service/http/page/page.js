@@ -1,6 +1,6 @@
 // Whatever comes from the server goes into the page as text, through `element`.
 
-const MOST_SHOWN = 100_000;
+const MAX_SHOWN = 100_000;
 const $ = (id) => document.getElementById(id);
 let current = null;
 
@@ -11,8 +11,8 @@ function element(tag, className, ...children) {
 }
 
 const badge = (word) => element("b", `badge ${word}`, word);
-const say = (...parts) => $("summary").replaceChildren(...parts);
-const complain = (error) => say(badge("Error"), error.message);
+const showSummary = (...parts) => $("summary").replaceChildren(...parts);
+const showError = (error) => showSummary(badge("Error"), error.message);
 
 async function call(path, method = "GET", body = undefined) {
   const headers = { "Content-Type": "application/json", "X-Auth-Token": $("token").value };
@@ -49,16 +49,16 @@ function showTest(test) {
 
 function showText(title, text) {
   if (!text) return;
-  const shown = text.length > MOST_SHOWN ? `${text.slice(0, MOST_SHOWN)}…` : text;
+  const shown = text.length > MAX_SHOWN ? `${text.slice(0, MAX_SHOWN)}…` : text;
   $("texts").append(element("h2", "", title), element("pre", "", shown));
 }
 
 function showResult({ judgement }) {
-  if (!judgement) return say("Cancelled.");
+  if (!judgement) return showSummary("Cancelled.");
   const { verdict, score, tests } = judgement;
   const count = `${judgement.tests_passed} of ${judgement.tests_total} tests passed`;
   const headline = { RAN: "It ran within the limits", CE: "Nothing was run", JE: "The judge failed" };
-  say(badge(verdict), headline[verdict] ?? count, score === null ? "" : `, score ${score}`);
+  showSummary(badge(verdict), headline[verdict] ?? count, score === null ? "" : `, score ${score}`);
   showText("Reason", judgement.message);
   showText("Compiler", judgement.compile_output);
   const test = tests.find((each) => each.verdict === verdict);
@@ -76,7 +76,7 @@ async function judge() {
   current = `submissions/${(await (await call("submissions", "POST", body)).json()).id}`;
   $("cancel").disabled = false;
   for await (const [name, data] of events(await call(`${current}/events`))) {
-    if (name === "state") say(data.state === "queued" ? "In the queue…" : "Judging…");
+    if (name === "state") showSummary(data.state === "queued" ? "In the queue…" : "Judging…");
     if (name === "test") showTest(data);
     if (name === "result") return showResult(data);
   }
@@ -98,13 +98,13 @@ $("form").addEventListener("submit", async (event) => {
   event.preventDefault();
   if ($("judge").disabled) return;
   $("judge").disabled = true;
-  await judge().catch(complain);
+  await judge().catch(showError);
   [$("judge").disabled, $("cancel").disabled] = [false, true];
 });
 $("form").addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) $("form").requestSubmit();
 });
-$("cancel").addEventListener("click", () => call(`${current}/cancel`, "POST").catch(complain));
+$("cancel").addEventListener("click", () => call(`${current}/cancel`, "POST").catch(showError));
 $("problem").addEventListener("change", () => ($("own").hidden = Boolean($("problem").value)));
-$("token").addEventListener("change", () => load().then(() => say("The token is right."), complain));
-load().catch(complain);
+$("token").addEventListener("change", () => load().then(() => showSummary("The token is right."), showError));
+load().catch(showError);

@@ -1,4 +1,4 @@
-"""The connection to SQLite or PostgreSQL, and the tables as the newest migration leaves them."""
+"""The tables, as of the newest migration, and the connection to SQLite or PostgreSQL."""
 
 import contextlib
 import os
@@ -6,6 +6,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import sqlalchemy as sql
 from sqlalchemy import Column, Double, Integer, LargeBinary, Table, Text
@@ -30,7 +31,7 @@ submissions = Table(
     Column("version", Integer, nullable=False),
     Column("tries", Integer, nullable=False),
     Column("created_at", Double, nullable=False),
-    Column("seen_at", Double, nullable=False),  # when it was last sent, or its worker last spoke
+    Column("seen_at", Double, nullable=False),  # when it was last sent, or its lease renewed
     Column("finished_at", Double),
     Column("verdict", Text),
     Column("archive", Text),
@@ -43,7 +44,7 @@ submissions = Table(
     sql.Index("by_key", "key", unique=True),
     sql.Index("by_callback", "callback_at"),
 )
-bodies = Table(  # Apart, since SQLite writes a whole row anew for any change to it.
+bodies = Table(  # A separate table, since SQLite rewrites a whole row on any change.
     "bodies",
     tables,
     Column("token", sql.ForeignKey("submissions.token", ondelete="CASCADE"), primary_key=True),
@@ -67,20 +68,20 @@ archives = Table(
 
 
 class Database:
-    """Any number of threads and processes may share one. Its times are by its own clock."""
+    """A connection pool for any number of threads. Its methods may raise `Unavailable`."""
 
     def __init__(self, url: str) -> None:
-        self._engine = _engine_for(url)
+        self._engine = _create_engine(url)
         self.is_sqlite = self._engine.name == "sqlite"
         file = os.path.realpath(str(self._engine.url.database))
         self.files = [file, f"{file}-wal", f"{file}-shm"] if self.is_sqlite else []
-        self.now = sql.literal_column(_CLOCKS[self._engine.name], Double)
-        # SQLite's own wait for its lock is a series of sleeps.
-        self._turn = threading.Lock() if self.is_sqlite else contextlib.nullcontext()
+        self.now = sql.literal_column(_CLOCKS[self._engine.name], Double)  # The database's clock.
+        # SQLite polls for its write lock, so threads are faster waiting for this one.
+        self._write_lock = threading.Lock() if self.is_sqlite else contextlib.nullcontext()
 
     @contextlib.contextmanager
-    def reading(self) -> Iterator[sql.Connection]:
-        """Yield a connection. Raises `Unavailable`."""
+    def connect(self) -> Iterator[sql.Connection]:
+        """Yield a connection, for reading."""
         try:
             with self._engine.connect() as connection:
                 yield connection
@@ -91,23 +92,37 @@ class Database:
             raise Unavailable(f"the database cannot be used: {reason}") from None
 
     @contextlib.contextmanager
-    def writing(self) -> Iterator[sql.Connection]:
-        """Yield a transaction, which is on disk when the block ends. Raises `Unavailable`."""
-        with self._turn, self.reading() as connection:
+    def transaction(self) -> Iterator[sql.Connection]:
+        """Yield a transaction, which is on disk when the block ends."""
+        with self._write_lock, self.connect() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
             connection.commit()
 
+    def rows(self, query: sql.Executable) -> list[Any]:
+        """Return a query's rows."""
+        with self.connect() as connection:
+            return list(connection.execute(query))
+
+    def column(self, query: sql.Executable) -> list[Any]:
+        """Return the values in a query's first column."""
+        return [each[0] for each in self.rows(query)]
+
+    def execute(self, statement: sql.Executable) -> int:
+        """Run a statement in its own transaction, and return how many rows it changed."""
+        with self.transaction() as connection:
+            return connection.execute(statement).rowcount
+
     def migrate(self) -> str:
-        """Bring the tables up to date, and return the name that tells this store from others."""
+        """Bring the tables up to date, and return the database's unique name."""
         from alembic import command, config, util
 
         settings = config.Config()
         folder = str(Path(__file__).with_name("migrations"))
         settings.set_main_option("script_location", folder.replace("%", "%%"))
         try:
-            with self.writing() as connection:
+            with self.transaction() as connection:
                 if not self.is_sqlite:
                     connection.execute(sql.select(sql.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
                 settings.attributes["connection"] = connection
@@ -123,12 +138,12 @@ class Database:
         self._engine.dispose()
 
 
-def _engine_for(text: str) -> sql.Engine:
+def _create_engine(text: str) -> sql.Engine:
     forms = "write it as postgresql://USER:PASSWORD@HOST/NAME or sqlite:///FILE"
     try:
         url = sql.make_url(text)
     except (sql.exc.ArgumentError, ValueError):
-        raise InputError(f"--database is no URL; {forms}") from None
+        raise InputError(f"--database is not a URL; {forms}") from None
     if url.get_backend_name() in ("postgres", "postgresql"):
         url = url.set(drivername="postgresql+psycopg", query={"connect_timeout": "5", **url.query})
         try:
@@ -136,7 +151,7 @@ def _engine_for(text: str) -> sql.Engine:
         except ImportError:
             raise HostError("PostgreSQL needs a driver: pip install 'judgebox[cluster]'") from None
     if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:") or url.host:
-        raise InputError(f"--database is neither PostgreSQL nor a file of SQLite's; {forms}")
+        raise InputError(f"--database is neither PostgreSQL nor an SQLite file; {forms}")
     url = url.set(drivername="sqlite")
     engine = sql.create_engine(url, max_overflow=-1, connect_args={"timeout": 30})
     sql.event.listen(engine, "connect", _set_up_sqlite)

@@ -15,57 +15,53 @@ from judgebox.errors import HostError, InputError
 from judgebox.files.entry import is_junk, label_of, reading
 from judgebox.files.tree import SizeLimits, is_tree, open_tree
 from judgebox.limits import ResolvedLimits
-from judgebox.problems import Problem, load_problem
+from judgebox.problems import load_problem
 from judgebox.problems.packages import format_of
 from judgebox.problems.packing import pack
-from judgebox.service.database import Database, archives, problems
-from judgebox.service.order import Json
+from judgebox.service.job import Json
 from judgebox.service.settings import require_within
+from judgebox.service.storage.database import Database, archives, problems
 from judgebox.units import GiB, MiB
 
 MAX_NAME = 100
 
-_UNPACKED = SizeLimits(file_size=512 * MiB, total_size=8 * GiB)
+_UNPACKED_LIMITS = SizeLimits(file_size=512 * MiB, total_size=8 * GiB)
 
 
-class Problems:
-    """Every method may raise `Unavailable`."""
+class ProblemStore:
+    """Reads and writes problems. Every method may raise `Unavailable`."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def put(self, name: str, archive: bytes, most: ResolvedLimits) -> Json:
+    def put(self, name: str, archive: bytes, max_limits: ResolvedLimits) -> Json:
         """Store a zip under a name, and return its summary. Raises `InputError` for a bad one."""
-        if not _is_name(name):
-            raise InputError(
-                f"a problem's name is up to {MAX_NAME} printable characters, with no /"
-            )
+        if not _is_valid_name(name):
+            raise InputError(f"a problem's name is 1 to {MAX_NAME} printable characters, with no /")
         digest = hashlib.sha256(archive).hexdigest()
-        summary = {"name": name, "digest": digest} | _examine(archive, most)
+        summary = {"name": name, "digest": digest} | _inspect(archive, max_limits)
         insert = sqlite.insert if self._database.is_sqlite else postgresql.insert
         used = {"used_at": self._database.now}
         named = {"digest": digest, "summary": msgspec.json.encode(summary)}
-        with self._database.writing() as connection:
+        with self._database.transaction() as connection:
             new = insert(archives).values(digest=digest, zip=archive, **used)
             connection.execute(new.on_conflict_do_update(index_elements=["digest"], set_=used))
-            self._let_go(connection, name)
+            self._touch_archive(connection, name)
             new = insert(problems).values(name=name, **named)
             connection.execute(new.on_conflict_do_update(index_elements=["name"], set_=named))
         return summary
 
-    def put_folder(self, folder: Path, most: ResolvedLimits) -> None:
+    def put_folder(self, folder: Path, max_limits: ResolvedLimits) -> None:
         """Store a package, or each folder and zip in `folder`, under its own name."""
         with reading(label_of(folder)):
             names = sorted(os.listdir(folder))
         inner = (folder / name for name in names if not (is_junk(name) or name.startswith(".")))
         paths = [folder.resolve()] if format_of(names) else list(filter(is_tree, inner))
         if not paths:
-            raise InputError(
-                f"{label_of(folder)} holds no folder or zip; give one that has problems"
-            )
+            raise InputError(f"{label_of(folder)} holds no folder or zip; give one with problems")
         for path in paths:
             try:
-                self.put(path.name if path.is_dir() else path.stem, pack(path, folder), most)
+                self.put(path.name if path.is_dir() else path.stem, pack(path, folder), max_limits)
             except InputError as error:
                 raise InputError(f"cannot store {label_of(path)}: {error}") from None
 
@@ -73,51 +69,43 @@ class Problems:
         """Return the summary of every problem, or of the one that has a name."""
         query = sql.select(problems.c.summary).order_by(problems.c.name)
         if name is not None:
-            query = query.where(problems.c.name == name if _is_name(name) else sql.false())
-        with self._database.reading() as connection:
-            return list(map(msgspec.json.decode, connection.scalars(query)))
+            query = query.where(problems.c.name == name if _is_valid_name(name) else sql.false())
+        return list(map(msgspec.json.decode, self._database.column(query)))
 
     def delete(self, name: str) -> None:
-        """Forget a name. Submissions that have been accepted are still judged."""
-        with self._database.writing() as connection:
-            self._let_go(connection, name)
+        """Delete a name. Submissions that have been accepted are still judged."""
+        with self._database.transaction() as connection:
+            self._touch_archive(connection, name)
             connection.execute(sql.delete(problems).filter_by(name=name))
 
     def archive(self, digest: str) -> bytes:
-        """Return a zip."""
-        with self._database.reading() as connection:
-            data: bytes | None = connection.scalar(
-                sql.select(archives.c.zip).filter_by(digest=digest)
-            )
-        if data is None:
-            raise HostError("the problem has been deleted; store it, and submit again")
-        return data
+        """Return the zip that has a digest."""
+        for data in self._database.column(sql.select(archives.c.zip).filter_by(digest=digest)):
+            return bytes(data)
+        raise HostError("the problem has been deleted; store it, and submit again")
 
-    def _let_go(self, connection: sql.Connection, name: str) -> None:
+    def _touch_archive(self, connection: sql.Connection, name: str) -> None:
         digest = sql.select(problems.c.digest).filter_by(name=name).scalar_subquery()
         change = sql.update(archives).where(archives.c.digest == digest)
         connection.execute(change.values(used_at=self._database.now))
 
 
-def _is_name(name: str) -> bool:
+def _is_valid_name(name: str) -> bool:
     return 0 < len(name) <= MAX_NAME and name.isprintable() and "/" not in name
 
 
-def _examine(archive: bytes, most: ResolvedLimits) -> Json:
-    """Read all of it, so that no fault of the zip's waits for a submission."""
+def _inspect(archive: bytes, max_limits: ResolvedLimits) -> Json:
+    """Return a summary. Every file is read, so that a damaged zip is refused on upload."""
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "problem.zip")).write_bytes(archive)
         try:
-            for entry in open_tree(path, bounds=_UNPACKED).files.values():
+            for entry in open_tree(path, bounds=_UNPACKED_LIMITS).files.values():
                 deque(entry.chunks(), maxlen=0)
-            return _summary(load_problem(path), most)
+            problem = load_problem(path)
         except InputError as error:
             raise InputError(str(error).replace(f"{folder}/", "")) from None
-
-
-def _summary(problem: Problem, most: ResolvedLimits) -> Json:
     for limits in (problem.limits, *problem.language_limits.values()):
-        require_within(limits, most, "the problem's")
+        require_within(limits, max_limits, "the problem's")
     return {
         "tests": len(problem.tests),
         "limits": asdict(problem.limits),

@@ -1,4 +1,4 @@
-"""No value in any field or parameter is a fault of the server's."""
+"""No value in any field or parameter causes a server error."""
 
 import json
 
@@ -27,13 +27,13 @@ JUDGE0 = {"source_code": ":", "language_id": 46}
     ids=lambda each: getattr(each, "__name__", ""),
 )
 def test_in_a_body(server, path, model, body):
-    headers, faults = {"Content-Type": "application/json"}, []
+    headers, failures = {"Content-Type": "application/json"}, []
     for odd in ({name: value} for name in model.model_fields for value in ODD):
         text = json.dumps(body(odd))
         reply = server.post(f"{path}?wait=true&fields=*", content=text, headers=headers)
         if reply.status_code >= 500 or "the judge failed" in reply.text:
-            faults.append(text[:200])
-    assert faults == []
+            failures.append(text[:200])
+    assert failures == []
 
 
 def test_in_a_path_or_a_query(serve):

@@ -1,4 +1,4 @@
-"""Judge0's numbers for languages and statuses."""
+"""Judge0's ids for languages and statuses."""
 
 from collections.abc import Mapping
 
@@ -7,7 +7,7 @@ from judgebox.languages import catalog
 MULTI_FILE = 89
 """A zip with a `run` script, and perhaps a `compile` script."""
 
-_NUMBERS = {
+_IDS = {
     "bash": (46, MULTI_FILE),
     "c": (48, 49, 50, 75, 103, 104, 110),
     "cpp": (52, 53, 54, 76, 105),
@@ -22,7 +22,7 @@ _NUMBERS = {
     "ruby": (72,),
     "rust": (73, 108),
 }
-LANGUAGES = dict(sorted((number, name) for name, numbers in _NUMBERS.items() for number in numbers))
+LANGUAGES = dict(sorted((number, name) for name, numbers in _IDS.items() for number in numbers))
 
 STATUSES = dict(
     enumerate(

@@ -1,4 +1,4 @@
-"""A worker's copies of archives, each fetched once and named by its SHA-256."""
+"""A worker's cache of problem archives, each fetched once and named by its SHA-256."""
 
 import fcntl
 import hashlib
@@ -10,13 +10,13 @@ from pathlib import Path
 
 from judgebox.errors import HostError
 from judgebox.problems import Problem, load_problem
-from judgebox.service.telemetry import event
+from judgebox.service.telemetry import log_event
 
-_KEPT_UNUSED = 7 * 24 * 3600
+_KEEP_UNUSED = 7 * 24 * 3600
 
 
-class Shelf:
-    """Any number of threads and processes may share its folder."""
+class ProblemCache:
+    """Calls `fetch` with the digest of a missing archive. Processes may share the folder."""
 
     def __init__(self, folder: Path, fetch: Callable[[str], bytes]) -> None:
         self._folder, self._fetch = folder, fetch
@@ -36,15 +36,15 @@ class Shelf:
                 with open(self._folder / "lock", "w") as lock:
                     fcntl.flock(lock, fcntl.LOCK_EX)
                     if not path.exists():
-                        self._bring(digest, path)
+                        self._download(digest, path)
             os.utime(path)
         except OSError as error:
             raise HostError(f"cannot keep a problem in {self._folder}: {error.strerror}") from None
         return path
 
-    def _bring(self, digest: str, path: Path) -> None:
+    def _download(self, digest: str, path: Path) -> None:
         for old in self._folder.glob("*.zip"):
-            if old.stat().st_mtime < time.time() - _KEPT_UNUSED:
+            if old.stat().st_mtime < time.time() - _KEEP_UNUSED:
                 old.unlink()
         data = self._fetch(digest)
         if hashlib.sha256(data).hexdigest() != digest:
@@ -54,4 +54,4 @@ class Shelf:
             draft.flush()
             os.fsync(draft.fileno())
         os.replace(draft.name, path)
-        event("fetched a problem", digest=digest, size=len(data))
+        log_event("fetched a problem", digest=digest, size=len(data))

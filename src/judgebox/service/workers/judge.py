@@ -1,0 +1,153 @@
+"""Judges a job on this machine, and turns the judgement into its outcome."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import msgspec
+
+from judgebox.errors import Cancelled, HostError, InputError, Unavailable
+from judgebox.judging.court import Court
+from judgebox.judging.hearing import Inquiry
+from judgebox.judging.options import Options, limits_for
+from judgebox.judging.steps import build_limits
+from judgebox.judging.toolchains import toolchain_for
+from judgebox.languages import catalog
+from judgebox.languages.definition import Build
+from judgebox.languages.overrides import Overrides
+from judgebox.languages.submission import Submission
+from judgebox.limits import ResolvedLimits, capped, public_limits, resolve_limits
+from judgebox.problems.cases import read_cases
+from judgebox.problems.comparison import Comparison
+from judgebox.problems.problem import Problem
+from judgebox.problems.rules import Checking
+from judgebox.results import Judgement
+from judgebox.sandbox.cancel import Cancellation
+from judgebox.sandbox.runner import Runner
+from judgebox.service.job import Job, Json, Outcome, judge_error
+from judgebox.service.storage.problem_cache import ProblemCache
+from judgebox.service.storage.storage import Storage
+from judgebox.service.telemetry import log_event, log_failure
+from judgebox.service.workers.collector import ResultCollector
+from judgebox.service.workers.database_lease import DatabaseLease
+from judgebox.service.workers.worker import run_job
+
+_RUN_IF_PRESENT = '[ ! -e "$0" ] || exec "$BASH" "$0"'
+"""The toolchain's self-test runs the same build command, but has no script."""
+
+
+class Judge:
+    """Judges jobs, for any number of threads. Runs cannot see the files of `storage`."""
+
+    def __init__(self, runner: Runner, toolchains: Overrides, storage: Storage) -> None:
+        self._runner, self._toolchains, self._storage = runner, toolchains, storage
+        self._problems = ProblemCache(storage.cache_folder, storage.problems.archive)
+
+    def judge_stored(self, token: str, cancel: Cancellation) -> Outcome | None:
+        """Judge a queued submission under a lease. Return the outcome if it was stored."""
+        lease = DatabaseLease(self._storage.submissions, token)
+        return run_job(lease, lambda job: self.judge(token, job, lease.progress, cancel), cancel)
+
+    def judge(self, token: str, job: Job, tests: list[Json], cancel: Cancellation) -> Outcome:
+        """Judge a job, appending to `tests` as they end.
+
+        Raises `Cancelled` and `Unavailable`. Any other error gives JE.
+        """
+        collector = ResultCollector(job, tests)
+        try:
+            outcome = collector.outcome(self._judgement(job, collector, cancel))
+        except (Cancelled, Unavailable):
+            raise
+        except (InputError, HostError) as error:
+            outcome = judge_error(job.language, str(error))
+        except Exception as error:
+            log_failure("the judge failed", error, id=token)
+            outcome = judge_error(job.language, "the judge failed; the server's log says how")
+        log_event("judged", id=token, language=job.language, verdict=outcome.verdict)
+        return outcome
+
+    def _judgement(self, job: Job, collector: ResultCollector, cancel: Cancellation) -> Judgement:
+        cancel.check()
+        submission = _submission_of(job)
+        if job.archive:
+            problem = _with_capped_limits(self._problems.problem(job.archive), job.max_limits)
+        else:
+            problem = _inline_problem(job)
+        asked = Options(limits=job.limits)
+        wanted = public_limits(limits_for(submission.language, problem, asked))
+        limits = public_limits(resolve_limits(wanted, maximum=job.max_limits))
+        options = Options(
+            limits=limits, tolerance=job.tolerance, warm=job.warm, preload=job.preload
+        )
+        inquiry = Inquiry(lambda _: job.all, keeps_output=not job.archive, trim=collector.trim)
+        problem = replace(problem, paths=self._storage.hidden)
+        court = Court(self._runner, problem, self._toolchains, cancel)
+        return court.judge(submission, options, collector, inquiry)
+
+
+def installed_languages(
+    runner: Runner, toolchains: Overrides, only: Sequence[str] = ()
+) -> dict[str, str]:
+    """Return the version of each language that can be judged here.
+
+    Raises `HostError` if there is no sandbox, or no toolchain for a language that was named.
+    """
+    versions, _ = {}, runner.isolation
+    for name in [catalog.named(x).name for x in only] or catalog.languages():
+        try:
+            versions[name] = toolchain_for(runner, catalog.named(name), toolchains).version
+        except HostError:
+            if only or name in toolchains:
+                raise
+    return versions
+
+
+def _submission_of(job: Job) -> Submission:
+    language = catalog.named(job.language)
+    if job.build_script:
+        build = Build(("{bash}", "-c", _RUN_IF_PRESENT, job.build_script), artifacts=("**/*",))
+        limits = capped(build_limits(build), job.max_limits)
+        sizes = {"memory": f"{limits.memory}B", "disk": f"{limits.disk}B"}
+        build = msgspec.structs.replace(build, cpu_time=limits.cpu_time, **sizes)
+        language = msgspec.structs.replace(language, compile=build)
+    name = f"main{language.source_extensions()[0]}"
+    while name in job.include or name in job.data:
+        name = f"_{name}"
+    return Submission(
+        label="the source",
+        language=language,
+        files={name: job.source},
+        included=job.include,
+        data=job.data,
+        entry=job.entry,
+        single=True,
+        building=job.build_options,
+    )
+
+
+def _inline_problem(job: Job) -> Problem:
+    problem = read_cases(test.case() for test in job.tests * job.runs)
+    if not (job.arguments or job.collect or job.merges_stderr or job.by_lines):
+        return problem
+    tests = [
+        replace(
+            test,
+            arguments=job.arguments,
+            collect=job.collect,
+            merges_stderr=job.merges_stderr,
+            comparison=Comparison(by_lines=job.by_lines),
+        )
+        for test in problem.tests
+    ]
+    return Problem(tests)
+
+
+def _with_capped_limits(problem: Problem, caps: ResolvedLimits) -> Problem:
+    """Cap the limits that a package sets for its checker and the compiler at the operator's."""
+    usual = resolve_limits(Checking().limits)
+    cpu_time, memory = max(caps.cpu_time, usual.cpu_time), max(caps.memory, usual.memory)
+    maximum = replace(caps, cpu_time=cpu_time, memory=memory)
+    return replace(
+        problem,
+        checking=replace(problem.checking, limits=capped(problem.checking.limits, maximum)),
+        terms=replace(problem.terms, compiling=capped(problem.terms.compiling, caps)),
+    )
