@@ -44,7 +44,7 @@ class OrdinaryUser:
             top = Path(tempfile.mkdtemp(prefix="test-", dir=delegation.v2_parent()))
             top.chmod(0o755)
             parent = delegation.make_leaf(Cgroup(2, str(top), str(top)))
-            delegation.hand_over(parent, ordinary.USER, ordinary.USER)
+            delegation.chown_delegated(parent, ordinary.USER, ordinary.USER)
             self.cgroups.append(top / delegation.LEAF)
             self._made += [top / delegation.LEAF, Path(parent), top]
 
