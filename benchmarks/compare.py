@@ -11,7 +11,7 @@ from pathlib import Path
 
 from common import begin, medians, row
 
-from judgebox.judging.compare import first_difference
+from judgebox.judging.checkers.builtin.compare import first_difference
 
 
 def write(path: Path, separator: bytes, blocks: int) -> Path:

@@ -18,4 +18,4 @@ class Cancelled(JudgeboxError):
 
 
 class Unavailable(JudgeboxError):
-    """The database or the broker cannot be used just now."""
+    """The work cannot be done just now: the database or the broker is down, or the queue is full."""

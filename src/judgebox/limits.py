@@ -89,6 +89,16 @@ def resolve_limits(*layers: Limits | None, maximum: ResolvedLimits | None = None
     return capped(limits, maximum)
 
 
+def limits_from_json(fields: Any) -> Limits:
+    """Return the limits in a JSON object. Raises `InputError` for anything else."""
+    names = ", ".join(Limits.__slots__)
+    if not isinstance(fields, dict):
+        raise InputError(f"limits must be an object with any of {names}")
+    if unknown := fields.keys() - Limits.__slots__:
+        raise InputError(f"there is no limit {min(unknown)[:80]!r}; choose from {names}")
+    return Limits(**fields)
+
+
 def exceeded(limits: Limits | ResolvedLimits, maximum: ResolvedLimits) -> dict[str, Any]:
     """Return the maximum of each limit that is stated above it."""
     pairs = ((name, getattr(limits, name), getattr(maximum, name)) for name in Limits.__slots__)

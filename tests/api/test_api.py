@@ -14,9 +14,6 @@ import pytest
 
 import judgebox
 from judgebox import Case, JudgeboxError, Limits, Source
-from judgebox.cli.options.judging import add_judging_options
-from judgebox.cli.parser import Parser
-from judgebox.judging.options import Options
 from tests.conftest import CGROUP_LIMITER
 
 DOUBLE = Source("print(2 * int(input()))", "python")
@@ -208,12 +205,3 @@ print(int(judgebox.run(["sh", "-c", "ulimit -v"]).stdout) >> 10)"""
 def test_a_misspelt_option_is_refused(sandbox):
     with pytest.raises(TypeError, match="'tolerence'"):
         sandbox.judge(DOUBLE, CASES, tolerence=0.1)
-
-
-def test_every_judging_option_is_a_flag_and_is_explained():
-    add_judging_options(parser := Parser("judgebox judge", ""))
-    assert {"limits", *parser.defaults} - set(Limits.__slots__) == set(Options.__annotations__)
-    assert all(
-        f" {name}  " in f" {judgebox.judge.__doc__}".replace("\n", " ")
-        for name in Options.__annotations__
-    )

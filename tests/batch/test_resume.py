@@ -31,20 +31,20 @@ def assert_resumes(batch):
 
 
 @pytest.mark.parametrize("signal", [2, 9])
-def test_the_same_command_goes_on_after_a_signal(batch, out, signal):
+def test_the_same_command_resumes_after_a_signal(batch, out, signal):
     with subprocess.Popen([*COMMAND, "--jobs", "1"], cwd=out.parent) as process:
         assert eventually(lambda: out.exists() and out.stat().st_size)
         process.send_signal(signal)
     assert_resumes(batch)
 
 
-def test_the_same_command_goes_on_after_a_write_that_was_cut_short(batch, out):
+def test_the_same_command_resumes_after_a_write_that_was_cut_short(batch, out):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (20_001, resource.RLIM_INFINITY))
 
     done = subprocess.run(COMMAND, cwd=out.parent, preexec_fn=limit, capture_output=True, text=True)
     assert (done.returncode, out.stat().st_size) == (3, 20_001)
-    assert "give the same command to go on" in done.stderr
+    assert "give the same command to resume" in done.stderr
     assert_resumes(batch)
 
 

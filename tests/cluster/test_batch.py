@@ -53,6 +53,9 @@ def test_the_output_is_that_of_a_local_batch(cluster, cli, tmp_path):
     samples = [{"task_id": "t", "completion": f" {body}", "n": 10**30} for body in bodies]
     save(tmp_path / "samples", [*samples * 3, {"task_id": "absent", "completion": ""}, []])
     save(tmp_path / "tasks", [TASK])
+    near = {"solution": "print(1.01)", "tests": [{"answer": "1"}]}
+    own = [{}, {"tolerance": 0.1}, {"checker": {"c.sh": "exit 42"}}, {"root": "/"}]
+    save(tmp_path / "native", [near | options for options in own])
     students = {"ann.sh": RIGHT, "bo/main.sh": WRONG, "Jos\udce9.py": "print(3)", "di.txt": ""}
     write(tmp_path / "class", students)
     write(tmp_path / "twice", data(t=[1, 2]))
@@ -61,6 +64,7 @@ def test_the_output_is_that_of_a_local_batch(cluster, cli, tmp_path):
         ("samples", "--problems", "tasks", "-t", "0.2"),
         ("class", "--problems", "twice", "--language-limit", "bash:cpu-time=3"),
         ("class", "--problems", "twice", "--checker", "check.sh"),
+        ("native",),
     ):
         outcomes = []
         for where in ((), ("--broker", cluster.redis.url)):
@@ -87,6 +91,18 @@ def test_the_output_is_that_of_a_local_batch(cluster, cli, tmp_path):
     ):
         done = cli(*over, "--out", f"{number}.jsonl", *options, cwd=tmp_path)
         assert (done.returncode, cause in done.stderr) == (status, True), done.stderr
+
+
+def test_an_option_that_an_old_worker_would_ignore_is_refused(cluster, cli, tmp_path):
+    client = redis.Redis.from_url(cluster.redis.url)
+    released = {"name": "old", "store": "x", "languages": {"python": "3"}, "slots": 1}
+    client.set("judgebox:worker:old", json.dumps(released))
+    client.sadd("judgebox:workers", "judgebox:worker:old")
+    sample = {"solution": "", "tests": [{"answer": "1"}], "checker": {"c.sh": "exit 43"}}
+    save(tmp_path / "samples", [sample])
+    cli("batch", "samples", "--out", "out.jsonl", "--broker", cluster.redis.url, cwd=tmp_path)
+    [line] = lines_in(tmp_path / "out.jsonl")
+    assert line["error"] == "line 1: the worker old is too old for checker; upgrade it"
 
 
 def test_a_batch_stops_when_its_workers_have_gone(cluster, monkeypatch):

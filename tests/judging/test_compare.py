@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from judgebox.errors import InputError
-from judgebox.judging.compare import first_difference
-from judgebox.judging.tokens import BLOCK
+from judgebox.judging.checkers.builtin.compare import first_difference
+from judgebox.judging.checkers.builtin.tokens import BLOCK
 from judgebox.problems.comparison import EXACT, check_tolerance, default_validator
 
 seeded = settings(derandomize=True, max_examples=300, deadline=None, database=None)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from judgebox import Case, Limits, Sandbox, Source
-from judgebox.judging import cache as store
+from judgebox.judging.programs import cache as store
 from judgebox.languages import catalog
 from judgebox.results import Status
 from judgebox.sandbox.runner import Runner

@@ -9,11 +9,12 @@ import pytest
 
 from judgebox import Case, Limits, Sandbox, Source
 from judgebox.errors import HostError, InputError
-from judgebox.judging import cache
-from judgebox.judging.options import limits_for
+from judgebox.judging.applying import limits_for
+from judgebox.judging.options import JudgeOptions
+from judgebox.judging.programs import cache
 from judgebox.languages import catalog
 from judgebox.limits import MAX_SECONDS
-from judgebox.problems import Problem
+from judgebox.problems.problem import Problem
 from judgebox.sandbox.runner import Runner
 
 ECHO = Source("print(input())", "python")
@@ -162,7 +163,7 @@ def test_other_submissions_in_the_cache_are_hidden(venv, monkeypatch):
 
 
 def times(options, **problem):
-    limits = limits_for(catalog.named("python"), Problem([], **problem), options)
+    limits = limits_for(catalog.named("python"), Problem([], **problem), JudgeOptions(**options))
     return limits.cpu_time, limits.wall_time
 
 

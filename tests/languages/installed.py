@@ -9,7 +9,7 @@ import platformdirs
 import pytest
 
 from judgebox.errors import HostError
-from judgebox.judging import cache
+from judgebox.judging.programs import cache
 from judgebox.languages import catalog
 from judgebox.languages.toolchain import require
 

@@ -12,7 +12,7 @@ import pytest
 from msgspec.structs import replace
 
 from judgebox import Case, Limits, Sandbox, Source
-from judgebox.judging.cache import cache_folder
+from judgebox.judging.programs.cache import cache_folder
 from judgebox.languages import catalog
 from judgebox.languages.definition import Size
 from judgebox.languages.toolchain import require

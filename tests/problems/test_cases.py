@@ -2,8 +2,10 @@ from itertools import repeat
 
 import pytest
 
+from judgebox import Case
 from judgebox.errors import InputError
-from judgebox.problems import Case, cases, load_problem
+from judgebox.problems import cases
+from judgebox.problems.loading import load_problem
 
 
 def test_cases_keep_their_order_and_their_bytes():

@@ -3,7 +3,7 @@
 import pytest
 
 from judgebox import JudgeboxError, Limits
-from judgebox.problems import load_problem
+from judgebox.problems.loading import load_problem
 
 
 @pytest.fixture

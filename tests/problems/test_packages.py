@@ -6,7 +6,7 @@ import pytest
 
 from judgebox import Limits
 from judgebox.errors import InputError
-from judgebox.problems import load_problem
+from judgebox.problems.loading import load_problem
 from tests.support.packages import NEW, data, polygon, write, zipped
 
 BASE = {"problem.yaml": "", **data(sample=[1], secret=[2, 10])}

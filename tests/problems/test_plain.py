@@ -4,7 +4,7 @@ import zipfile
 import pytest
 
 from judgebox.errors import InputError
-from judgebox.problems import load_problem
+from judgebox.problems.loading import load_problem
 
 ELF = b"\x7fELF\2\1\1\0"
 STRAYS = """.DS_Store Thumbs.db README README.md readme_input.txt LICENSE notes.txt 30.i 1.desc

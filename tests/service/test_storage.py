@@ -10,7 +10,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from judgebox.errors import Cancelled, HostError, InputError, Unavailable
-from judgebox.limits import Limits, resolve_limits
+from judgebox.limits import resolve_limits
 from judgebox.sandbox.cancel import Cancellation
 from judgebox.service.job import InlineTest, Job, judge_error
 from judgebox.service.maintenance import Maintenance
@@ -57,7 +57,6 @@ def add(storage, language="bash", key=None, **more):
         dialect="native",
         language=language,
         source=b"",
-        limits=Limits(),
         max_limits=resolve_limits(),
         tests=tests,
         **more,

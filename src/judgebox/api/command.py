@@ -48,7 +48,7 @@ def make_job(
             variables = {**toolchain.env, **variables}
             view = View(toolchain=toolchain.paths)
     if dirs != () and (shared := texts_of(dirs, "dirs", '["data", "out:rw"]')):
-        from judgebox.judging.cache import cache_folder
+        from judgebox.judging.programs.cache import cache_folder
 
         view = View(view.toolchain, tuple(map(_share, shared)), hidden=(str(cache_folder()),))
     return Job(

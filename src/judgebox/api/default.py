@@ -1,4 +1,4 @@
-"""The module's functions: the methods of one sandbox that the environment sets up on first use."""
+"""`judgebox.run` and the other functions: methods of one sandbox, set up from the environment."""
 
 import os
 from collections.abc import Callable

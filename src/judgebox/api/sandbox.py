@@ -1,9 +1,9 @@
-"""The public face of a runner. What only judging or asyncio needs is imported on first use."""
+"""The public `Sandbox`. What only judging or asyncio needs is imported on first use."""
 
 from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
 from contextvars import ContextVar, copy_context
 from functools import wraps
-from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar, Unpack
+from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar
 
 from judgebox.api.command import make_job, make_runner
 from judgebox.arguments import StrPath
@@ -14,7 +14,7 @@ from judgebox.results import Judgement, Run
 from judgebox.sandbox.cancel import Cancellation
 
 if TYPE_CHECKING:
-    from judgebox.judging.options import Options
+    from judgebox.judging.options import JudgeOptions
     from judgebox.languages.source import Source
     from judgebox.problems.problem import Case
 
@@ -108,59 +108,62 @@ class Sandbox:
 
     def judge(
         self,
+        /,
         source: "StrPath | Source",
         problem: "StrPath | Iterable[Case]",
-        **options: "Unpack[Options]",
+        **options: Any,
     ) -> Judgement:
         """Judge a file, a folder, a zip or a `Source` on a package, plain tests, or cases.
 
-        limits           A `Limits` for each test
-        language_limits  Limits for single languages, as in `{"java": Limits(cpu_time=3)}`
-        time_factors     Multiply the time limits that are not a language's own by its factor
-        language         The language, where the extension does not tell it
-        entry            The main file or class
-        include          Starter files or jars to add
-        all              Go on after a failing test
-        tolerance        The absolute or relative error allowed in numbers
-        checker          The source file of a checker, to use in place of comparing
-        root             A folder that a package's links may lead into
-        warm             Fork Python runs from an interpreter that has already started
-        preload          Modules for that interpreter to load, besides the common ones
-        raw_input        Keep the bytes of input files as they are
+        `limits` is a `Limits` for each test, and `language_limits` maps a language to its own.
+        The other keywords are the options of `judgebox judge --help`, with `_` for `-`, as in
+        `all=True`, `tolerance=1e-6` or `checker="check.cpp"`. A repeatable one takes a list.
 
         Raises `JudgeboxError` for bad input, and for a host with no toolchain or no sandbox.
         """
-        from judgebox.judging.judge import judge
+        from judgebox.judging.options import JudgeOptions
 
-        return judge(
-            self._runner, source, problem, options, self._toolchains, cancel=_cancellation.get()
+        return self._judge(
+            source, problem, JudgeOptions.from_keywords(options), _cancellation.get()
         )
 
     def judge_many(
         self,
+        /,
         pairs: "Iterable[tuple[StrPath | Source, StrPath | Iterable[Case]]]",
         *,
         jobs: int | None = None,
-        **options: "Unpack[Options]",
+        **options: Any,
     ) -> Iterator[Judgement]:
         """Yield the judgement of each source and problem, in order, taking `pairs` as it goes.
 
         `jobs` are judged at once, by default one for each core. The options are those of `judge`,
         but Python runs warm unless `warm=False`. A bad pair raises when its turn comes.
         """
-        from judgebox.judging.judge import judge
-        from judgebox.judging.many import check_jobs, in_order
-        from judgebox.judging.options import check_options
+        from judgebox.judging.options import JudgeOptions
+        from judgebox.judging.parallel import check_jobs, in_order
 
-        options.setdefault("warm", True)
-        check_options(options)
+        checked = JudgeOptions.from_keywords({"warm": True} | options)
 
         def work(pair: Any, cancel: Cancellation) -> Judgement:
             if not (isinstance(pair, tuple | list) and len(pair) == 2):
                 raise InputError(f"each pair must be (source, problem), not {pair!r:.80}")
-            return judge(self._runner, pair[0], pair[1], options, self._toolchains, cancel=cancel)
+            return self._judge(pair[0], pair[1], checked, cancel)
 
         return in_order(work, pairs, check_jobs(jobs))
+
+    def _judge(
+        self,
+        source: "StrPath | Source",
+        problem: "StrPath | Iterable[Case]",
+        options: "JudgeOptions",
+        cancel: Cancellation | None,
+    ) -> Judgement:
+        from judgebox.judging.problem_judge import ProblemJudge
+        from judgebox.judging.programs.builder import ProgramBuilder
+
+        builder = ProgramBuilder(self._runner, self._toolchains, cancel=cancel)
+        return ProblemJudge.load(builder, problem, options).judge(source)
 
     run_async = _async_twin(run)
     judge_async = _async_twin(judge)

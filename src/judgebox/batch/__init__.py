@@ -1,1 +1,1 @@
-"""Judging many samples from files, into a file that a later start can go on with."""
+"""Judging many samples from files, into a file from which an interrupted batch can resume."""

@@ -1,6 +1,6 @@
-"""The file of results: a line for each sample, which a later start can go on with.
+"""The file of results, with a line for each sample. An interrupted batch resumes from it.
 
-Lines are only ever added, in the samples' order, so their number says where to go on. A file beside
+Lines are only added, in the samples' order, so their number says where to resume. A file beside
 it, `NAME.batch`, has the digests of the inputs that they came from.
 """
 
@@ -37,13 +37,13 @@ COLUMNS = (
 _FORMULA = re.compile(r"""(?:^|(?<=;))(?=[ "]*[-=+@\uff0b\uff0d\uff1d\uff20])""")
 
 
-def stamp_path(path: Path) -> Path:
+def digests_path(path: Path) -> Path:
     """Return where the digests of an output's inputs are."""
     return path.with_name(f"{path.name}.batch")
 
 
 class Output:
-    """`inputs` has each input's digest. Raises `InputError` rather than mix or lose lines."""
+    """The open output. `inputs` has each input's digest. Raises `InputError` if one differs."""
 
     def __init__(self, path: Path, inputs: dict[str, str], *, of_class: bool) -> None:
         self._label, self._is_csv = label_of(path), path.suffix.lower() == ".csv"
@@ -62,14 +62,14 @@ class Output:
                 fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise InputError(f"another batch is writing {self._label}; wait for it") from None
-            self._check_stamp(stamp_path(path), {"format": FORMAT, **inputs})
+            self._check_digests(digests_path(path), {"format": FORMAT, **inputs})
             stack.pop_all()
 
     def close(self) -> None:
         """Let another batch have the file."""
         self._file.close()
 
-    def _check_stamp(self, path: Path, wanted: dict[str, object]) -> None:
+    def _check_digests(self, path: Path, wanted: dict[str, object]) -> None:
         if not self._file.tell():
             with path.open("w") as file:
                 json.dump(wanted, file)
@@ -147,7 +147,7 @@ class Output:
         except OSError as error:
             raise HostError(
                 f"cannot write {self._label}: {error.strerror}; "
-                "make room, and give the same command to go on"
+                "make room, and give the same command to resume"
             ) from None
 
 

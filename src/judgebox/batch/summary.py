@@ -1,4 +1,4 @@
-"""What a batch comes to: counts, pass@k, and signs of a broken environment."""
+"""A batch's summary: counts, pass@k, and signs of a broken environment."""
 
 import math
 import re
@@ -10,7 +10,7 @@ from judgebox.batch.tasks import id_of
 
 _KS = (1, 5, 10, 100)
 _MISSING = re.compile(r"ModuleNotFoundError: No module named '([\w]{1,80})")
-_MOST_MODULES = 1000
+_MAX_MODULES = 1000
 
 
 def pass_at(k: int, samples: int, passes: int) -> float:
@@ -19,7 +19,7 @@ def pass_at(k: int, samples: int, passes: int) -> float:
 
 
 class Summary:
-    """Its memory grows with the number of problems, and not with that of samples."""
+    """Counts lines. Its memory grows with the number of problems, not of samples."""
 
     def __init__(self) -> None:
         self.samples = self._passed = 0
@@ -38,15 +38,15 @@ class Summary:
             self._tried[key := id_of(line)] += 1
             self._solved[key] += bool(line["passed"])
         found = _MISSING.search(judgement.get("message", ""))
-        if found and (found[1] in self._missing or len(self._missing) < _MOST_MODULES):
+        if found and (found[1] in self._missing or len(self._missing) < _MAX_MODULES):
             self._missing[found[1]] += 1
 
     def to_dict(self) -> dict[str, Any]:
         """Return the JSON form. There is a pass@k where every problem has k samples."""
         tried, solved = self._tried, self._solved
         # Samples with no id may each have a problem of their own.
-        most = 1 if None in tried else min(tried.values(), default=0)
-        ks = [k for k in _KS if k <= most]
+        fewest = 1 if None in tried else min(tried.values(), default=0)
+        ks = [k for k in _KS if k <= fewest]
         chances = {k: [pass_at(k, tried[key], solved[key]) for key in tried] for k in ks}
         many = max(self.samples // 100, min(3, self.samples))
         return {

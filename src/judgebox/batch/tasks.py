@@ -4,20 +4,21 @@ import hashlib
 import os
 import tempfile
 from collections.abc import Callable
-from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+from judgebox.batch.digests import problem_content
 from judgebox.batch.records import MAX_RECORD, parse, read_records
 from judgebox.errors import InputError
 from judgebox.files.entry import label_of, reading
 from judgebox.files.text import clean_text, printable
 from judgebox.files.tree import Entry, SizeLimits, file_entry, is_tree
-from judgebox.judging.judge import problem_for
-from judgebox.judging.options import Options
-from judgebox.problems.datasets import Fields, Task, reader_of
-from judgebox.problems.problem import Problem
+from judgebox.judging.applying import apply_options
+from judgebox.judging.options import JudgeOptions
+from judgebox.problems.datasets import dataset_of, read_task
+from judgebox.problems.datasets.base import Fields, Task
+from judgebox.problems.loading import load_problem
 from judgebox.units import GiB, KiB
 
 FILE_SIZE_LIMITS = SizeLimits(file_size=1024 * GiB, total_size=1024 * GiB)
@@ -36,17 +37,16 @@ def id_of(fields: Fields) -> str | None:
     return (text.lstrip("0") or "0") if text.isdigit() else text
 
 
-def task_of(fields: Fields) -> Task:
-    """Return the task in a record. Raises `InputError`."""
-    if not (read := reader_of(fields)):
-        raise InputError("it has no test, test_list, input_output, public_tests or tests")
-    return replace(read(fields), record=fields)
+def options_of(task: Task, stated: JudgeOptions, defaults: JudgeOptions) -> JudgeOptions:
+    """Return how to judge a task: by the caller's options, else its record's, else the defaults."""
+    return stated.over(JudgeOptions.from_json(task.options or {}).over(defaults))
 
 
 class Tasks:
     """A file of records, a folder of APPS's folders, or one problem for all samples."""
 
-    def __init__(self, path: Path | None, options: Options) -> None:
+    def __init__(self, path: Path | None, stated: JudgeOptions, defaults: JudgeOptions) -> None:
+        self.stated, self.defaults, self.options = stated, defaults, stated.over(defaults)
         self.warnings: list[str] = []
         self._digest = hashlib.sha256()
         self._label = label_of(path) if path else ""
@@ -59,9 +59,10 @@ class Tasks:
         if not is_tree(path):
             self._index_records(file_entry(path, bounds=FILE_SIZE_LIMITS))
         elif not (path.is_dir() and self._index_folders(path)):
-            self.only = Task(problem_for(path, options))
-            self._digest_problem(self.only.problem)
-        if options.get("checker") and not self.only:
+            self.only = Task(load_problem(path, raw_input=stated.raw_input, root=stated.root))
+            for chunk in problem_content(apply_options(self.only.problem, stated)):
+                self._digest.update(chunk)
+        if stated.checker and not self.only:
             raise InputError("--checker is for one problem's folder, not for records; leave it out")
 
     def close(self) -> None:
@@ -72,12 +73,16 @@ class Tasks:
         """Return what changes when a problem does."""
         return self._digest.hexdigest()
 
+    def options_of(self, task: Task) -> JudgeOptions:
+        """Return how to judge one of the tasks. Raises `InputError` for a record's bad option."""
+        return options_of(task, self.stated, self.defaults) if task.options else self.options
+
     def find(self, fields: Fields) -> Task:
         """Return a sample's task. Raises `InputError`."""
         if self.only:
             return self.only
         if not self._label:
-            return task_of(fields)
+            return read_task(fields)
         if (key := id_of(fields)) is None:
             raise InputError("it has no task_id")
         known = next((x for x in (key, key.rpartition("/")[2]) if x in self._sources), None)
@@ -89,7 +94,7 @@ class Tasks:
             raise InputError(f"the problem {printable(key[:100])} is faulty: {error}") from None
 
     def _read(self, key: str) -> Task:
-        return task_of(self._sources[key][0]())
+        return read_task(self._sources[key][0]())
 
     def _index_records(self, entry: Entry) -> None:
         for position, record in enumerate(read_records(entry)):
@@ -98,11 +103,10 @@ class Tasks:
             except InputError as error:
                 self.warnings.append(f"{entry.label}, {record.place} is left out: {error}")
                 continue
-            if not self._sources and not reader_of(fields):
-                raise InputError(
-                    f"{entry.label}, {record.place} has no tests that judgebox knows; "
-                    "give HumanEval, MBPP, APPS, TACO, CodeContests or native records"
-                )
+            try:
+                _ = self._sources or dataset_of(fields)
+            except InputError as error:
+                raise InputError(f"{entry.label}, {record.place}: {error}") from None
             key, text = id_of(fields) or str(position), record.text or b""
             if key in self._sources:
                 raise InputError(f"{entry.label} has two problems {printable(key[:100])}; keep one")
@@ -129,21 +133,6 @@ class Tasks:
             self._sources[key or ""] = partial(_apps_folder, entry), entry.size
             self._digest.update(repr((key, hashlib.sha256(entry.read()).digest())).encode())
         return bool(files)
-
-    def _digest_problem(self, problem: Problem) -> None:
-        checking = problem.checking
-        programs = (*checking.checkers, checking.interactor, problem.grader)
-        for code in filter(None, (*programs, *problem.terms.included.values())):
-            self._digest.update(repr(code.files()).encode())
-        self._digest.update(
-            repr((problem.limits, problem.language_limits, checking.passes)).encode()
-        )
-        for test in problem.tests:
-            rules = test.name, test.arguments, test.checker_arguments, test.worth
-            self._digest.update(repr(rules).encode())
-            for stream in filter(None, (test.input, test.answer)):
-                for chunk in stream():
-                    self._digest.update(chunk)
 
 
 def _apps_folder(entry: Entry) -> Fields:

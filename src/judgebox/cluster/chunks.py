@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import msgspec
 
+from judgebox.judging.options import JudgeOptions
 from judgebox.languages import catalog
 from judgebox.languages.submission import Submission
-from judgebox.limits import Limits
 from judgebox.service.job import Json
 
 KEY_LIFETIME = 600
@@ -99,23 +99,11 @@ class ChunkSample(msgspec.Struct):
         )
 
 
-class Manner(msgspec.Struct, kw_only=True):
-    """Those of the batch's `Options` that the worker needs."""
-
-    limits: Limits | None = None
-    language_limits: dict[str, Limits] | None = None
-    time_factors: bool = False
-    all: bool = False
-    tolerance: float | None = None
-    warm: bool = False
-    preload: tuple[str, ...] = ()
-
-
 class Chunk(msgspec.Struct):
     """Samples in one language."""
 
     language: str
-    manner: Manner
+    options: JudgeOptions = msgspec.field(name="manner")
     samples: list[ChunkSample] = msgspec.field(name="parcels")
 
 

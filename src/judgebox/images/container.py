@@ -17,11 +17,11 @@ from judgebox.images import engine
 from judgebox.limits import ResolvedLimits
 from judgebox.units import MiB
 
-_LEAST_FILE_LIMIT = 256 * MiB
+_MIN_FILE_LIMIT = 256 * MiB
 """The limit on a file's size holds for the compiler too."""
-_LEAST_MEMORY = 6 * MiB
+_MIN_MEMORY = 6 * MiB
 _SCRIPTS_PROCESSES = 8
-_MOST_FILES = 1_000_000
+_MAX_FILES = 1_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,11 +34,11 @@ class Ending:
 
 
 class Container:
-    """Its submission is a copy in its own layer, so that it can write to no folder of the host."""
+    """One container. The submission is a copy in its own layer, so no host folder is writable."""
 
     def __init__(self, name: str, limits: ResolvedLimits) -> None:
         self._name, self._limits = name, limits
-        self._room = 2 * _file_limit(limits) + limits.disk
+        self._max_size = 2 * _file_limit(limits) + limits.disk
 
     def start(self, seconds: float) -> Ending:
         """Run the image's script to its end, or to a cap."""
@@ -49,7 +49,7 @@ class Container:
                 while not (cap or _has_ended(attached)):
                     if time.monotonic() > deadline:
                         cap = "time"
-                    elif self._inspect("--size").get("SizeRw", 0) > self._room:
+                    elif self._inspect("--size").get("SizeRw", 0) > self._max_size:
                         cap = "disk"
                 if cap:
                     engine.call("stop", "-t", "0", self._name)
@@ -65,7 +65,7 @@ class Container:
         """Change the caps on memory and processes, for the next start."""
         engine.call("update", *_caps(limits), self._name)
 
-    def last_words(self) -> bytes:
+    def log_tail(self) -> bytes:
         """Return the end of what the script printed."""
         return engine.call("logs", "--tail", "10", self._name)[-2048:]
 
@@ -75,14 +75,14 @@ class Container:
         They come as an archive, of which nothing is unpacked. What is no regular file is empty.
         """
         command = [engine.program(), "cp", f"{self._name}:/sandbox/submission", "-"]
-        files, room = {}, self._room
+        files, room = {}, self._max_size
         with (
             subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as copy,
             contextlib.suppress(tarfile.TarError),
             tarfile.open(fileobj=copy.stdout, mode="r|") as tar,
         ):
             for count, member in enumerate(tar):
-                if (room := room - member.size) < 0 or count > _MOST_FILES:
+                if (room := room - member.size) < 0 or count > _MAX_FILES:
                     copy.kill()
                     return None
                 if (name := member.name.partition("/")[2]) in names:
@@ -121,22 +121,20 @@ def container(
     null = subprocess.DEVNULL
     with subprocess.Popen(
         remover, stdin=subprocess.PIPE, stdout=null, stderr=null, start_new_session=True
-    ) as guardian:
-        assert guardian.stdin
+    ) as cleaner:
+        assert cleaner.stdin
         # Holding the pipe keeps the removal from coming before the container does.
-        engine.call(
-            "create", f"--name={name}", *options, image, pass_fds=(guardian.stdin.fileno(),)
-        )
+        engine.call("create", f"--name={name}", *options, image, pass_fds=(cleaner.stdin.fileno(),))
         engine.call("cp", "-", f"{name}:/sandbox", input=_submission(source))
         yield Container(name, limits)
 
 
 def _file_limit(limits: ResolvedLimits) -> int:
-    return max(limits.output + 1, limits.disk, _LEAST_FILE_LIMIT)
+    return max(limits.output + 1, limits.disk, _MIN_FILE_LIMIT)
 
 
 def _caps(limits: ResolvedLimits) -> list[str]:
-    memory, processes = max(limits.memory, _LEAST_MEMORY), limits.processes + _SCRIPTS_PROCESSES
+    memory, processes = max(limits.memory, _MIN_MEMORY), limits.processes + _SCRIPTS_PROCESSES
     return [f"--memory={memory}", f"--memory-swap={memory}", f"--pids-limit={processes}"]
 
 

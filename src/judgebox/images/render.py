@@ -12,7 +12,7 @@ import jinja2
 from judgebox.errors import HostError, InputError
 from judgebox.files.text import printable
 from judgebox.images import engine, shell
-from judgebox.judging.steps import build_limits
+from judgebox.judging.programs.executor import build_limits
 from judgebox.languages import catalog
 from judgebox.languages.definition import Language, Step
 from judgebox.languages.layout import BUILD_FOLDER

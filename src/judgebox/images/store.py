@@ -11,7 +11,7 @@ from judgebox.errors import HostError, InputError
 from judgebox.files.text import printable
 from judgebox.images import engine
 from judgebox.images.archive import ImageConfig, open_archive
-from judgebox.judging.cache import cache_folder, open_folder
+from judgebox.judging.programs.cache import cache_folder, open_folder
 from judgebox.linux import libc
 from judgebox.sandbox.job import Image
 

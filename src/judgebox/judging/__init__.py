@@ -1,1 +1,1 @@
-"""Compiling a submission, running it on a problem's tests, and giving the verdict."""
+"""Judging submissions on a problem: `JudgeOptions` says how, and `ProblemJudge` does it."""

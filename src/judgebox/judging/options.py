@@ -1,79 +1,185 @@
-"""How a caller wants a submission judged, and the limits that come of it."""
+"""How to judge. Each option is declared here, once.
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from typing import TypedDict
+A field of `JudgeOptions` is by that alone a flag, a keyword of the library, a field of a native
+record and of the HTTP API, and part of what is sent to workers and of a batch's digest.
+"""
 
-from judgebox.arguments import StrPath
+import contextlib
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal, Self
+
+from judgebox.arguments import text_of, texts_of
 from judgebox.errors import InputError
 from judgebox.languages import catalog
-from judgebox.languages.definition import Language
-from judgebox.limits import MAX_SECONDS, Limits, ResolvedLimits, resolve_limits
+from judgebox.limits import Limits, limits_from_json
 from judgebox.problems.comparison import check_tolerance
-from judgebox.problems.problem import Problem
+from judgebox.problems.rules import NO_LIMITS
 
-_DEFAULT_TIME = Limits(cpu_time=resolve_limits().cpu_time)
-
-
-class Options(TypedDict, total=False):
-    """How to judge: the keywords of every entry point. `judgebox.judge` says what each means."""
-
-    limits: Limits | None
-    language_limits: Mapping[str, Limits] | None
-    time_factors: bool
-    language: str | None
-    entry: str | None
-    include: Iterable[StrPath]
-    all: bool
-    tolerance: float | None
-    raw_input: bool
-    checker: StrPath | None
-    root: StrPath | None
-    warm: bool
-    preload: Iterable[str]
+Stage = Literal["problem", "submission", "compile", "limits", "run", "check"]
 
 
-def check_options(options: Options) -> None:
-    """Raise `TypeError` for a keyword that is no option, and `InputError` for a bad value."""
-    if unknown := options.keys() - Options.__annotations__:
-        known = ", ".join(Options.__annotations__)
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}; the options are {known}")
-    check_tolerance(options.get("tolerance"))
-    resolve_limits(options.get("limits"))
+@dataclass(frozen=True, slots=True)
+class Option:
+    """What the front doors need to know about one option."""
+
+    stage: Stage
+    """The step of judging that it affects. A front door that lacks the step refuses the option."""
+    help: str
+    metavar: str = ""
+    check: Callable[[Any, str], Any] = lambda value, _: bool(value)
+    """Takes a value and the option's name. Returns the value to keep, or raises `InputError`."""
+    flag: str = ""
+    """Its flag, where that is not made from its name."""
+    local: bool = False
+    """Whether it names something on the host, so that no record or HTTP request may set it."""
 
 
-def limits_for(language: Language, problem: Problem, options: Options) -> ResolvedLimits:
-    """Return the limits of each test. A time stated for the language is never multiplied."""
-    factor = language.time_factor if options.get("time_factors") else 1
-    return resolve_limits(
-        _limits_of(language, options.get("language_limits"), "language_limits"),
-        _slowed(options.get("limits"), factor),
-        _limits_of(language, problem.language_limits, "the problem's limits"),
-        _slowed(problem.limits, factor),
-        _slowed(_DEFAULT_TIME, factor),
-    )
+def _limits(value: Any, name: str) -> Limits:
+    if not isinstance(value, Limits):
+        raise InputError(f"{name} must be a judgebox.Limits, not {type(value).__name__}")
+    return value
 
 
-def _slowed(limits: Limits | None, factor: float) -> Limits | None:
-    if limits is None or factor == 1:
-        return limits
-    cpu_time, wall_time = (
-        seconds and min(float(f"{seconds * factor:.12g}"), MAX_SECONDS)
-        for seconds in (limits.cpu_time, limits.wall_time)
-    )
-    return replace(limits, cpu_time=cpu_time, wall_time=wall_time)
-
-
-def _limits_of(language: Language, given: Mapping[str, Limits] | None, label: str) -> Limits | None:
-    """Pick a language's limits. Every name is checked, since a misspelt one changes verdicts."""
-    if given is None:
-        return None
+def by_language(given: Any, name: str) -> dict[str, Limits]:
+    """Return limits under the languages' own names. A misspelt name would change verdicts."""
     if not isinstance(given, Mapping) or not all(isinstance(x, Limits) for x in given.values()):
-        raise InputError(f"{label} must be like {{'java': judgebox.Limits(cpu_time=3)}}")
+        raise InputError(f"{name} must be like {{'java': judgebox.Limits(cpu_time=3)}}")
     try:
-        by_name = {catalog.named(name).name: limits for name, limits in given.items()}
+        limits = {catalog.named(language).name: each for language, each in given.items()}
     except InputError as error:
-        raise InputError(f"in {label}, {error}") from None
-    if len(by_name) < len(given):
-        raise InputError(f"in {label}, one language has two of the names {list(given)}; keep one")
-    return by_name.get(language.name)
+        raise InputError(f"in {name}, {error}") from None
+    if len(limits) < len(given):
+        raise InputError(f"in {name}, one language has two of the names {list(given)}; keep one")
+    return limits
+
+
+def _tolerance(value: Any, _: str) -> Any:
+    check_tolerance(value)
+    return value
+
+
+def _paths(values: Any, name: str) -> tuple[str, ...]:
+    return tuple(texts_of(values, name, '["grader.cpp"]'))
+
+
+def _modules(values: Any, name: str) -> tuple[str, ...]:
+    for module in (modules := tuple(texts_of(values, name, '["numpy"]'))):
+        if not re.fullmatch(r"[^\W\d]\w*(?:\.\w+)*", module) or len(module) > 200:
+            raise InputError(f"cannot preload {module[:80]!r}; name one module, as in numpy")
+    return modules
+
+
+def _program(value: Any, name: str) -> str | dict[str, bytes]:
+    if not isinstance(value, Mapping):
+        return text_of(value, f"the {name}")
+    with contextlib.suppress(AttributeError, UnicodeError):
+        if value and all(re.fullmatch(r"(?!\.\.?$)[^/\0]{1,255}", str(file)) for file in value):
+            return {str(n): x if isinstance(x, bytes) else x.encode() for n, x in value.items()}
+    raise InputError(f'the {name} must map file names to text, as in {{"check.py": "..."}}')
+
+
+@dataclass(frozen=True, kw_only=True)
+class JudgeOptions:
+    """How to judge. None stands for an option's default, and a bad value raises `InputError`."""
+
+    limits: Annotated[Limits, Option("limits", "Limits for each test.", "", _limits)] = NO_LIMITS
+    language_limits: Annotated[
+        dict[str, Limits] | None,
+        Option(
+            "limits",
+            "Limits for one language, as in java:cpu-time=3,memory=1GiB.",
+            "LANGUAGE:LIMITS",
+            by_language,
+            flag="--language-limit",
+        ),
+    ] = None
+    time_factors: Annotated[
+        bool, Option("limits", "Multiply the time limits by the language's factor.")
+    ] = False
+    language: Annotated[
+        str | None,
+        Option("submission", "The language, where the extension does not tell.", "NAME", text_of),
+    ] = None
+    entry: Annotated[
+        str | None, Option("submission", "The main file or class.", "NAME", text_of)
+    ] = None
+    include: Annotated[
+        tuple[str, ...],
+        Option("submission", "Add starter files or a jar.", "PATH", _paths, local=True),
+    ] = ()
+    root: Annotated[
+        str | None,
+        Option("problem", "Let a package's links lead into DIR.", "DIR", text_of, local=True),
+    ] = None
+    raw_input: Annotated[bool, Option("problem", "Keep a BOM, CRLF or UTF-16 in inputs.")] = False
+    all: Annotated[bool, Option("check", "Run the remaining tests after a failure.")] = False
+    tolerance: Annotated[
+        float | None, Option("check", "Absolute or relative error in numbers.", "X", _tolerance)
+    ] = None
+    checker: Annotated[
+        str | dict[str, bytes] | None,
+        Option("check", "The source of a program that checks outputs.", "FILE", _program),
+    ] = None
+    warm: Annotated[
+        bool | None,
+        Option("run", "Fork Python runs from a started interpreter.", flag="--warm/--cold"),
+    ] = None
+    preload: Annotated[
+        tuple[str, ...],
+        Option("run", "Have that interpreter load this module.", "MODULE", _modules, local=True),
+    ] = ()
+
+    def __post_init__(self) -> None:
+        for name, option in OPTIONS.items():
+            value, default = getattr(self, name), getattr(JudgeOptions, name)
+            if value is not default:
+                checked = default if value is None else option.check(value, name)
+                object.__setattr__(self, name, checked)
+
+    @classmethod
+    def from_keywords(cls, keywords: Mapping[str, Any]) -> Self:
+        """Return the options of a Python call. Raises `TypeError` for an unknown keyword."""
+        if unknown := keywords.keys() - OPTIONS.keys():
+            known = ", ".join(OPTIONS)
+            raise TypeError(f"unexpected keyword argument {min(unknown)!r}; choose from {known}")
+        return cls(**keywords)
+
+    @classmethod
+    def from_json(cls, fields: Mapping[str, Any]) -> Self:
+        """Return the options among the fields of a record or a request. Others are left alone."""
+        given = {name: fields[name] for name in OPTIONS if fields.get(name) is not None}
+        for name, value in given.items():
+            if OPTIONS[name].local or (name == "checker" and not isinstance(value, dict)):
+                raise InputError(f"{name} would name something on the judge's host; leave it out")
+            if TYPES[name] in (bool, bool | None) and not isinstance(value, bool):
+                raise InputError(f"{name} must be true or false")
+            if name == "limits":
+                given[name] = limits_from_json(value)
+            elif name == "language_limits" and isinstance(value, dict):
+                given[name] = {key: limits_from_json(each) for key, each in value.items()}
+        return cls(**given)
+
+    def stated(self) -> dict[str, Any]:
+        """Return the options that differ from their defaults."""
+        return {name: x for name, x in vars(self).items() if x != getattr(JudgeOptions, name)}
+
+    def over(self, defaults: Self) -> Self:
+        """Return these options, with those of `defaults` where they state none."""
+        return replace(defaults, **self.stated())
+
+    def refuse(self, stages: Iterable[Stage], reason: str) -> None:
+        """Raise `InputError`, which names the option, if one of some stages is stated."""
+        for name in self.stated():
+            if OPTIONS[name].stage in stages:
+                raise InputError(f"{reason}; leave out {flag_of(name)}")
+
+
+OPTIONS: dict[str, Option] = {n: x.__metadata__[0] for n, x in JudgeOptions.__annotations__.items()}
+TYPES: dict[str, Any] = {name: x.__origin__ for name, x in JudgeOptions.__annotations__.items()}
+
+
+def flag_of(name: str) -> str:
+    """Return an option's flag."""
+    return OPTIONS[name].flag or f"--{name.replace('_', '-')}"

@@ -1,4 +1,4 @@
-"""From how a run ended and what it printed to a verdict, and the words that explain it."""
+"""The verdict that follows from how a run ended, and the message that explains it."""
 
 from collections.abc import Sequence
 

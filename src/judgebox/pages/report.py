@@ -12,7 +12,7 @@ from judgebox.judging.verdicts import PASSING
 from judgebox.problems.problem import Test
 from judgebox.results import CaseResult, Verdict
 from judgebox.units import format_duration, format_size
-from judgebox.verifying.outcome import Entrant, Verification
+from judgebox.verifying.results import SubmissionReport, Verification
 
 MAX_FAILURES = 50
 MAX_SHOWN = 1500
@@ -50,13 +50,13 @@ def page(verifications: Sequence[Verification]) -> str:
     return templates.get_template("report.html").render(verifications=verifications)
 
 
-def _dots(entrant: Entrant, figure: str) -> Iterator[Dot]:
-    if not entrant.judgement:
+def _dots(report: SubmissionReport, figure: str) -> Iterator[Dot]:
+    if not report.judgement:
         return
-    limits, in_time = entrant.judgement.limits, figure == "cpu_time"
+    limits, in_time = report.judgement.limits, figure == "cpu_time"
     limit = (limits.cpu_time if in_time else limits.memory) or 1
     seen = set()
-    for test in entrant.judgement.tests:
+    for test in report.judgement.tests:
         if (value := getattr(test, figure)) is not None:
             place = round(min(value / limit / _PAST_LIMIT, 1) * 100, 1)
             if (place, test.verdict) not in seen:
@@ -65,8 +65,8 @@ def _dots(entrant: Entrant, figure: str) -> Iterator[Dot]:
                 yield Dot(place, test.verdict, f"{test.name}: {amount}")
 
 
-def _failures(entrant: Entrant, tests: Sequence[Test]) -> list[Failure]:
-    results = entrant.judgement.tests if entrant.judgement else []
+def _failures(report: SubmissionReport, tests: Sequence[Test]) -> list[Failure]:
+    results = report.judgement.tests if report.judgement else []
     by_name = {test.name: test for test in tests}
     failed = [result for result in results if result.verdict not in PASSING][:MAX_FAILURES]
     return [Failure(result, _texts(result, by_name[result.name])) for result in failed]

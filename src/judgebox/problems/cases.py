@@ -6,7 +6,7 @@ from itertools import islice
 
 from judgebox.errors import InputError
 from judgebox.files.text import printable
-from judgebox.problems.problem import Case, Problem, Script, Test
+from judgebox.problems.problem import Case, Problem, Test
 from judgebox.units import GiB, format_size
 
 MAX_CASES = 100_000
@@ -27,7 +27,7 @@ def read_cases(cases: Iterable[Case]) -> Problem:
     [(name, uses)] = Counter(test.name for test in tests).most_common(1)
     if uses > 1:
         raise InputError(f"{uses} cases are called {name}; give each a name of its own")
-    unanswered = [test for test in tests if test.answer is None and not test.script]
+    unanswered = [test for test in tests if test.answer is None and test.code is None]
     if 0 < len(unanswered) < len(tests):
         raise InputError(
             f"case {unanswered[0].name} has no answer although others have; "
@@ -47,12 +47,10 @@ def _test(case: Case, number: int) -> Test:
         name,
         _stream(case.input, f"the input of case {name}"),
         None if case.answer is None else _stream(case.answer, f"the answer of case {name}"),
-        script=None if case.code is None else _script(case.code, f"the code of case {name}"),
+        code=None
+        if case.code is None
+        else b"".join(_stream(case.code, f"the code of case {name}")()),
     )
-
-
-def _script(code: str | bytes, label: str) -> Script:
-    return Script(b"".join(_stream(code, label)()))
 
 
 def _stream(value: str | bytes, label: str) -> Callable[[], Iterable[bytes]]:

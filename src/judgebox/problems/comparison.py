@@ -8,10 +8,10 @@ from judgebox.errors import InputError
 
 
 class Comparison(NamedTuple):
-    """A number within either tolerance is accepted."""
+    """How an output is compared with its answer. A number within either tolerance is accepted."""
 
     ignores_case: bool = False
-    heeds_space: bool = False
+    space_sensitive: bool = False
     absolute: float | None = None
     relative: float | None = None
     by_lines: bool = False
@@ -19,9 +19,7 @@ class Comparison(NamedTuple):
 
     def within(self, tolerance: float | None) -> "Comparison":
         """Return it with both tolerances replaced, unless `tolerance` is None."""
-        if tolerance is None:
-            return self
-        return self._replace(absolute=tolerance, relative=tolerance)
+        return self if tolerance is None else self._replace(absolute=tolerance, relative=tolerance)
 
 
 EXACT = Comparison()

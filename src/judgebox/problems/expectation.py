@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from judgebox.errors import InputError
-from judgebox.problems.rules import Code
+from judgebox.problems.rules import ProgramSource
 
 OUTCOMES = frozenset({"AC", "WA", "TLE", "RTE"})
 FAILURES = OUTCOMES - {"AC"}
@@ -23,7 +23,7 @@ _TAG = re.compile(rb"@EXPECTED_(RESULTS|SCORE|GRADES)@:?[ \t]*([\w ,.+\t-]{0,400
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Demand:
+class Requirement:
     """What must hold of the tests, or of the group, that `tests` matches."""
 
     tests: re.Pattern[str] | None = None
@@ -44,7 +44,7 @@ class Demand:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Expectation:
-    """With nothing in it, any verdict but JE agrees."""
+    """What a jury expects of one submission. An empty one allows any verdict but JE."""
 
     label: str | None = None
     verdicts: frozenset[str] | None = None
@@ -54,17 +54,17 @@ class Expectation:
     is_official: bool = False
     """Whether it is that of one of the format's own folders, which a source's tag cannot change."""
     share: Literal["full", "partial"] | None = None
-    demands: tuple[Demand, ...] = ()
+    requirements: tuple[Requirement, ...] = ()
     grades: tuple[str, ...] = ()
     """The outcome of each secret group."""
 
 
 @dataclass(frozen=True, slots=True)
 class JurySubmission:
-    """`path` is relative to the package's folder of submissions."""
+    """A submission that came with a package. `path` is relative to their folder."""
 
     path: str
-    code: Code
+    code: ProgramSource
     expectation: Expectation
 
 
@@ -99,7 +99,7 @@ def by_name(name: str) -> Expectation:
     return expecting(*filter(None, outcomes)) if all(outcomes) else Expectation()
 
 
-def with_tags(expectation: Expectation, code: Code) -> Expectation:
+def with_tags(expectation: Expectation, code: ProgramSource) -> Expectation:
     """Add what the sources' own tags say. Raises `InputError` for a tag that makes no sense."""
     for data in code.files().values():
         for kind, text in _TAG.findall(data):
@@ -115,8 +115,10 @@ def _with_tag(known: Expectation, kind: str, text: str) -> Expectation:
             score = float(text.split()[0])
         except (IndexError, ValueError):
             raise InputError("its @EXPECTED_SCORE@ has no number; mend it") from None
-        demand = Demand(score=(score, score), times=False)
-        return replace(known, label=known.label or text, demands=(*known.demands, demand))
+        requirement = Requirement(score=(score, score), times=False)
+        return replace(
+            known, label=known.label or text, requirements=(*known.requirements, requirement)
+        )
     words = text.split(",") if kind == "RESULTS" else text.replace(",", " ").split()
     outcomes = [outcome for word in words if (outcome := outcome_named(word))]
     if len(outcomes) < len(words) or not words:

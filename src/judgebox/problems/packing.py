@@ -8,13 +8,13 @@ from pathlib import Path
 
 from judgebox.errors import InputError
 from judgebox.files.text import printable
-from judgebox.problems.packages import open_problem
+from judgebox.problems.loading import open_problem
 from judgebox.units import MiB, format_size
 
 MAX_ARCHIVE = 256 * MiB
 
 
-def pack(path: Path, root: Path | None = None) -> bytes:
+def pack(path: Path, root: str | None = None) -> bytes:
     """Return a zip that reads as the folder or zip at `path` does. Raises `InputError`."""
     tree, _ = open_problem(path, root)
     buffer, first_names = io.BytesIO(), dict[object, str]()

@@ -2,13 +2,20 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from judgebox.errors import InputError
 from judgebox.limits import Limits
 from judgebox.problems.comparison import EXACT, Comparison
 from judgebox.problems.expectation import JurySubmission, Timing
-from judgebox.problems.rules import NO_LIMITS, Checking, Code, Rule, Terms, Worth
+from judgebox.problems.rules import (
+    NO_LIMITS,
+    Checking,
+    GroupRule,
+    Points,
+    ProgramSource,
+    SubmissionRules,
+)
 
 if TYPE_CHECKING:
     from judgebox.files.entry import Entry
@@ -47,13 +54,14 @@ def _require_data(value: object, what: str) -> None:
 
 
 @dataclass(frozen=True, slots=True)
-class Script:
-    """Python that runs around a submission, in its namespace."""
+class FunctionCall:
+    """A call of a Python solution's function. The values are JSON's, and any answer is right."""
 
-    after: bytes
-    before: bytes = b""
-    check: Callable[[bytes, float | None], str | None] | None = None
-    """Takes the output and the tolerance, and returns what is wrong."""
+    name: str
+    arguments: list[Any]
+    answers: list[Any]
+    prelude: bytes = b""
+    """Python that runs before the solution."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,8 +85,10 @@ class Test:
     checker_arguments: tuple[str, ...] = ()
     comparison: Comparison = EXACT
     """How its output is checked, where the problem has no checker."""
-    worth: Worth = field(default_factory=Worth)
-    script: Script | None = None
+    points: Points = field(default_factory=Points)
+    code: bytes | None = None
+    """Python that runs after the solution, and must reach its end."""
+    call: FunctionCall | None = None
     same_as: Hashable = None
     """Equal, and not None, in tests that are links to the same files and must end alike."""
 
@@ -89,12 +99,19 @@ class Group:
 
     name: str
     members: "Sequence[Test | Group]"
-    rule: Rule
+    rule: GroupRule
 
     def tests(self) -> list[Test]:
         """Return all its tests, in order."""
         parts = (each.tests() if isinstance(each, Group) else [each] for each in self.members)
         return [test for part in parts for test in part]
+
+    def with_tests(self, change: Callable[[Test], Test]) -> "Group":
+        """Return the same groups, with each test changed."""
+        members = [
+            x.with_tests(change) if isinstance(x, Group) else change(x) for x in self.members
+        ]
+        return Group(self.name, members, self.rule)
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,8 +128,12 @@ class Problem:
     checking: Checking = field(default_factory=Checking)
     scoring: Group | None = None
     """The same tests in their groups, if the problem is scored."""
-    grader: Code | None = None
-    terms: Terms = field(default_factory=Terms)
+    grader: ProgramSource | None = None
+    submission_rules: SubmissionRules = field(default_factory=SubmissionRules)
     timing: Timing = field(default_factory=Timing)
     jury: Callable[[], Sequence[JurySubmission]] = tuple
     """Reads the submissions that came with it."""
+
+    def programs(self) -> list[ProgramSource]:
+        """Return its checkers, its interactor and its grader."""
+        return list(filter(None, (*self.checking.checkers, self.checking.interactor, self.grader)))

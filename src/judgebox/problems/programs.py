@@ -7,7 +7,7 @@ from pathlib import Path
 
 from judgebox.errors import InputError
 from judgebox.files.tree import Entry, SizeLimits, file_entry
-from judgebox.problems.rules import Checking, Code
+from judgebox.problems.rules import ProgramSource
 from judgebox.units import MiB, format_size
 
 MAX_SIZE = 64 * MiB
@@ -16,13 +16,13 @@ HEADERS = (".h", ".hh", ".hpp", ".hxx")
 _INCLUDE = re.compile(rb'^[ \t]*#[ \t]*include[ \t]*["<]([\w.+-]+)[">]', re.MULTILINE)
 
 
-def code_of(
+def program_source(
     label: str,
     entries: Mapping[str, Entry],
     *,
     single: bool = False,
     prepare: Callable[[bytes], bytes] = bytes,
-) -> Code:
+) -> ProgramSource:
     """Return a program whose files are read when they are needed."""
 
     def read() -> dict[str, bytes]:
@@ -30,7 +30,7 @@ def code_of(
             raise InputError(f"{label} is above the maximum of {format_size(MAX_SIZE)}; shrink it")
         return {name: prepare(entry.read()) for name, entry in entries.items()}
 
-    return Code(label, read, single)
+    return ProgramSource(label, read, single)
 
 
 def programs_in(files: Mapping[str, Entry]) -> dict[str, dict[str, Entry]]:
@@ -42,8 +42,8 @@ def programs_in(files: Mapping[str, Entry]) -> dict[str, dict[str, Entry]]:
     return programs
 
 
-def own_checker(path: Path) -> Checking:
-    """Return the checking by a caller's source file, and by the headers beside it."""
+def source_with_headers(path: Path) -> ProgramSource:
+    """Return the program in a source file, with the headers that it includes from beside it."""
     bounds = SizeLimits(file_size=MAX_SIZE)
     entries = {path.name: file_entry(path, bounds=bounds)}
     texts = [entries[path.name].read()]
@@ -52,11 +52,5 @@ def own_checker(path: Path) -> Checking:
             if name not in entries and name.endswith(HEADERS) and (path.parent / name).is_file():
                 entries[name] = file_entry(path.parent / name, bounds=bounds)
                 texts.append(entries[name].read())
-    return checking_by(entries[path.name].label, dict(zip(entries, texts, strict=True)))
-
-
-def checking_by(label: str, files: dict[str, bytes]) -> Checking:
-    """Return the checking by the first of some files."""
-    code = Code(label, files.copy, len(files) == 1)
-    is_testlib = b"testlib" in next(iter(files.values()))
-    return Checking(protocol="testlib" if is_testlib else "icpc", checkers=(code,))
+    files = dict(zip(entries, texts, strict=True))
+    return ProgramSource(entries[path.name].label, files.copy, single=len(files) == 1)

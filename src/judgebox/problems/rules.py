@@ -12,7 +12,7 @@ _USUAL_LIMITS = Limits(cpu_time=20, memory="2GiB")
 
 
 @dataclass(frozen=True, slots=True)
-class Code:
+class ProgramSource:
     """A program that came with a problem."""
 
     label: str
@@ -25,12 +25,13 @@ class Code:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Checking:
-    """With no checker and no interactor, each test's `comparison` decides."""
+    """How outputs are checked. With no checker or interactor, each test's `comparison` decides."""
 
-    protocol: Literal["icpc", "testlib"] = "icpc"
-    checkers: tuple[Code, ...] = ()
+    checker_type: str = "icpc"
+    """The convention of the checkers and the interactor: a name in `judging.checkers`."""
+    checkers: tuple[ProgramSource, ...] = ()
     """All must accept."""
-    interactor: Code | None = None
+    interactor: ProgramSource | None = None
     passes: int = 1
     limits: Limits = _USUAL_LIMITS
     """Those of a checker, an interactor or a grader."""
@@ -40,34 +41,34 @@ class Checking:
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Terms:
+class SubmissionRules:
     """What is added to a submission, and what is asked of it."""
 
-    included: Mapping[str, Code] = field(default_factory=dict)
+    included: Mapping[str, ProgramSource] = field(default_factory=dict)
     """By the name of the language, or `default`."""
     languages: tuple[str, ...] = ()
     """Those allowed, if not all are."""
     code_size: int | None = None
     compiling: Limits = NO_LIMITS
-    """The least that the compiler gets."""
+    """The minimum limits of the compiler."""
 
 
 @dataclass(frozen=True, slots=True)
-class Worth:
-    """A test's score, and what a checker's own figure does to it."""
+class Points:
+    """A test's score, and what a checker's own score does to it."""
 
     accepted: float = 1
     rejected: float = 0
-    figure: Literal["ignored", "optional", "required", "bounded", "percent", "forbidden"] = (
+    checker_score: Literal["ignored", "optional", "required", "bounded", "percent", "forbidden"] = (
         "ignored"
     )
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Rule:
-    """How the grades of a group's members come to the group's."""
+class GroupRule:
+    """How a group's verdict and score follow from those of its members."""
 
-    stops: bool = True
+    stops_on_failure: bool = True
     """Whether a member that fails is the last to count."""
     verdict: Literal["worst_error", "first_error", "always_accept"] = "first_error"
     score: Literal["sum", "avg", "min", "max", "all_or_nothing", "sum_if_all"] = "sum"

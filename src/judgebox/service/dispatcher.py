@@ -16,6 +16,7 @@ from judgebox.sandbox.cancel import Cancellation
 from judgebox.service.job import Job
 from judgebox.service.notifier import ChangeNotifier
 from judgebox.service.settings import Settings
+from judgebox.service.storage.problem_cache import ProblemCache
 from judgebox.service.storage.storage import Storage
 from judgebox.service.storage.submissions import StoredSubmission
 from judgebox.service.telemetry import log_failure
@@ -32,6 +33,7 @@ class Dispatcher:
     def __init__(self, settings: Settings, storage: Storage, queue: JobQueue) -> None:
         self.settings, self.queue = settings, queue
         self.store, self.problems = storage.submissions, storage.problems
+        self.problem_cache = ProblemCache(storage.cache_folder, storage.problems.archive)
         self._notifier = ChangeNotifier(self.store, 0.02 if settings.broker else 0.25)
         self.store.on_change = self._notifier.notify
         self.unstored: set[Cancellation] = set()

@@ -3,16 +3,16 @@
 Both are stored as JSON: a new field needs a default, and a renamed one keeps its stored `name`.
 """
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 import msgspec
 
 from judgebox.errors import InputError
+from judgebox.judging.options import OPTIONS, JudgeOptions
 from judgebox.languages import catalog
 from judgebox.languages.layout import MAX_SOURCE_SIZE
 from judgebox.languages.submission import BuildOptions, has_extension
 from judgebox.limits import Limits, ResolvedLimits
-from judgebox.problems.comparison import check_tolerance
 from judgebox.problems.problem import Case
 from judgebox.results import Judgement, Verdict
 from judgebox.sandbox.filesystem.staging import space_for
@@ -20,6 +20,10 @@ from judgebox.units import format_size
 
 Dialect = Literal["native", "judge0", "run_code"]
 Json = dict[str, Any]
+
+_DEFAULTS = JudgeOptions()
+_STORED_OPTIONS = OPTIONS.keys() - {"language", "include"}
+"""These lie among a stored job's own fields, which have taken the other two names."""
 
 
 class InlineTest(msgspec.Struct, omit_defaults=True):
@@ -41,7 +45,7 @@ class Job(msgspec.Struct, kw_only=True, omit_defaults=True):
     dialect: Dialect
     language: str
     source: bytes
-    limits: Limits
+    options: JudgeOptions = _DEFAULTS
     max_limits: ResolvedLimits = msgspec.field(name="most")
     """The operator's limits."""
     tests: list[InlineTest] = []
@@ -50,14 +54,9 @@ class Job(msgspec.Struct, kw_only=True, omit_defaults=True):
     archive: str | None = None
     include: dict[str, bytes] = {}
     data: dict[str, bytes] = {}
-    entry: str | None = None
     build_options: BuildOptions = msgspec.field(default=BuildOptions(), name="building")
     build_script: str | None = None
     """A Bash script among `data`, to run in place of the compiler."""
-    all: bool = False
-    tolerance: float | None = None
-    warm: bool = False
-    preload: tuple[str, ...] = ()
     arguments: tuple[str, ...] = ()
     collect: tuple[str, ...] = ()
     merges_stderr: bool = False
@@ -65,6 +64,19 @@ class Job(msgspec.Struct, kw_only=True, omit_defaults=True):
     callback: str | None = None
     request_fields: Json = msgspec.field(default_factory=dict, name="echo")
     """Fields of the request that the dialect repeats in its responses."""
+
+    def encode(self) -> bytes:
+        """Return the stored form."""
+        bare = msgspec.structs.replace(self, options=_DEFAULTS)
+        fields = msgspec.to_builtins(bare, builtin_types=[bytes])
+        return msgspec.json.encode(fields | {"limits": self.options.limits} | self.options.stated())
+
+    @classmethod
+    def decode(cls, data: bytes) -> Self:
+        """Undo `encode`."""
+        fields = msgspec.json.decode(data)
+        options = {name: fields.pop(name) for name in _STORED_OPTIONS & fields.keys()}
+        return msgspec.convert(fields | {"options": options}, cls)
 
     def add_files(self, files: dict[str, bytes]) -> None:
         """Add data files. Where the compiler finds classes by itself, sources are compiled too."""
@@ -76,7 +88,6 @@ class Job(msgspec.Struct, kw_only=True, omit_defaults=True):
 
     def validate(self) -> None:
         """Raise `InputError` for anything that would stop the job from being judged."""
-        check_tolerance(self.tolerance)
         if len(self.source) > MAX_SOURCE_SIZE:
             raise InputError(f"the source is above the maximum of {format_size(MAX_SOURCE_SIZE)}")
         space_for(files := self.include | self.data)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from judgebox.problems.expectation import OUTCOMES, Demand, Expectation
+from judgebox.problems.expectation import OUTCOMES, Expectation, Requirement
 from judgebox.problems.problem import Group, Problem, Test
 from judgebox.results import CaseResult, Judgement, Verdict
 
@@ -28,14 +28,14 @@ def objections(expected: Expectation, judgement: Judgement, problem: Problem) ->
     elif expected.verdicts is not None and not _is_met(expected, judgement):
         yield f"it is {verdict}{_where(judgement.tests, verdict)}, and not {expected.label}"
     elif verdict != Verdict.CE:
-        for demand in expected.demands:
-            yield from _unmet(demand, judgement, problem)
-        if not expected.demands or expected.share == "partial":
+        for requirement in expected.requirements:
+            yield from _unmet(requirement, judgement, problem)
+        if not expected.requirements or expected.share == "partial":
             yield from _wrong_share(expected, judgement, problem)
         yield from _wrong_grades(expected, judgement)
 
 
-def may_yet_agree(expected: Expectation, tests: Sequence[CaseResult]) -> bool:
+def can_still_agree(expected: Expectation, tests: Sequence[CaseResult]) -> bool:
     """Tell whether every failure so far is one that may come before the expected one."""
     return bool(expected.verdicts) and all(
         is_among(test.verdict, expected.tolerated | {"AC"}) for test in tests
@@ -54,7 +54,7 @@ def _is_met(expected: Expectation, judgement: Judgement) -> bool:
 def best_score(member: Group | Test) -> float | None:
     """Return the most that can be earned, where the problem says."""
     if isinstance(member, Test):
-        return member.worth.accepted if member.worth.figure != "required" else None
+        return member.points.accepted if member.points.checker_score != "required" else None
     rule = member.rule
     if math.isfinite(bound := rule.lowest if rule.minimises else rule.highest):
         return bound
@@ -81,26 +81,30 @@ def _is_within(score: float, bounds: tuple[float, float]) -> bool:
     return bounds[0] - slack <= score <= bounds[1] + slack
 
 
-def _unmet(demand: Demand, judgement: Judgement, problem: Problem) -> Iterator[str]:
-    tests = [test for test in judgement.tests if demand.covers(test.name)]
-    within = f" in {demand.label}" if demand.label else ""
-    if not any(demand.covers(test.name) for test in problem.tests):
-        yield f"submissions.yaml names {demand.label}, which matches no test"
+def _unmet(requirement: Requirement, judgement: Judgement, problem: Problem) -> Iterator[str]:
+    tests = [test for test in judgement.tests if requirement.covers(test.name)]
+    within = f" in {requirement.label}" if requirement.label else ""
+    if not any(requirement.covers(test.name) for test in problem.tests):
+        yield f"submissions.yaml names {requirement.label}, which matches no test"
         return
-    if barred := next((x for x in tests if not is_among(x.verdict, demand.permitted)), None):
-        allowed = " or ".join(sorted(demand.permitted))
+    if barred := next((x for x in tests if not is_among(x.verdict, requirement.permitted)), None):
+        allowed = " or ".join(sorted(requirement.permitted))
         yield f"it is {barred.verdict} on {barred.name}, and may only be {allowed}"
-    if demand.required != OUTCOMES and not any(is_among(x.verdict, demand.required) for x in tests):
-        yield f"it is never {' or '.join(sorted(demand.required))}{within}"
-    if demand.message and not any(demand.message in test.feedback for test in tests):
-        yield f"the validator never says {demand.message!r}{within}"
-    if demand.score:
+    if requirement.required != OUTCOMES and not any(
+        is_among(x.verdict, requirement.required) for x in tests
+    ):
+        yield f"it is never {' or '.join(sorted(requirement.required))}{within}"
+    if requirement.message and not any(requirement.message in test.feedback for test in tests):
+        yield f"the validator never says {requirement.message!r}{within}"
+    if requirement.score:
         named = (
-            x.score for x in judgement.groups if demand.tests and demand.tests.fullmatch(x.name)
+            x.score
+            for x in judgement.groups
+            if requirement.tests and requirement.tests.fullmatch(x.name)
         )
-        for score in list(named) or [0] if demand.tests else [judgement.score or 0]:
-            if not _is_within(score, demand.score):
-                wanted = " to ".join(f"{bound:g}" for bound in dict.fromkeys(demand.score))
+        for score in list(named) or [0] if requirement.tests else [judgement.score or 0]:
+            if not _is_within(score, requirement.score):
+                wanted = " to ".join(f"{bound:g}" for bound in dict.fromkeys(requirement.score))
                 yield f"it scores {score:g}{within}, and not {wanted}"
 
 
@@ -128,15 +132,20 @@ def _wrong_grades(expected: Expectation, judgement: Judgement) -> Iterator[str]:
         yield f"its groups are {' '.join(grades)}, and not {' '.join(expected.grades)}"
 
 
-def turns_on_time(expected: Expectation, judgement: Judgement) -> bool:
+def depends_on_speed(expected: Expectation, judgement: Judgement) -> bool:
     """Tell whether a disagreement is one that a faster or a slower machine could end."""
     failures = {test.verdict for test in judgement.tests} - {Verdict.AC}
     allowed = {"TLE", *(expected.verdicts or ()), *expected.grades}
-    allowed |= {x for demand in expected.demands for x in demand.permitted & demand.required}
+    allowed |= {
+        x
+        for requirement in expected.requirements
+        for x in requirement.permitted & requirement.required
+    }
     if expected.share != "partial" and not all(is_among(each, allowed) for each in failures):
         return False
     wants_tle = "TLE" in (*(expected.verdicts or ()), *expected.grades) or any(
-        demand.required != OUTCOMES and "TLE" in demand.required for demand in expected.demands
+        requirement.required != OUTCOMES and "TLE" in requirement.required
+        for requirement in expected.requirements
     )
     is_judged = judgement.verdict not in (Verdict.CE, Verdict.JE)
     return is_judged and (wants_tle or Verdict.TLE in failures)

@@ -7,7 +7,7 @@ from judgebox.problems.expectation import Expectation, Timing
 from judgebox.results import CaseResult, Judgement, Verdict
 from judgebox.units import format_duration
 
-UNTIMED = 60
+PROVISIONAL_LIMIT = 60
 """The seconds that a test gets while the time limit is not known."""
 
 _AC, _TLE = frozenset({"AC"}), frozenset({"TLE"})
@@ -16,27 +16,30 @@ _AC, _TLE = frozenset({"AC"}), frozenset({"TLE"})
 def bounds_from_below(expected: Expectation) -> bool:
     """Tell whether a submission must keep within the limit on some tests, with a margin."""
     return expected.verdicts == _AC or any(
-        demand.times and "TLE" not in demand.permitted for demand in expected.demands
+        requirement.times and "TLE" not in requirement.permitted
+        for requirement in expected.requirements
     )
 
 
 def should_be_slow(expected: Expectation) -> bool:
     """Tell whether a submission must pass the limit, with a margin."""
     return expected.verdicts == _TLE or any(
-        demand.times and demand.required == _TLE for demand in expected.demands
+        requirement.times and requirement.required == _TLE for requirement in expected.requirements
     )
 
 
 def may_be_slow(expected: Expectation) -> bool:
     """Tell whether a submission that bounds the limit is free to pass it on other tests."""
-    whole = (demand for demand in expected.demands if not demand.tests)
-    return expected.verdicts != _AC and all("TLE" in demand.permitted for demand in whole)
+    whole = (requirement for requirement in expected.requirements if not requirement.tests)
+    return expected.verdicts != _AC and all("TLE" in requirement.permitted for requirement in whole)
 
 
 def binding_tests(expected: Expectation, tests: Sequence[CaseResult]) -> list[CaseResult]:
     """Return the results that bound the limit from below."""
     rules = [
-        demand for demand in expected.demands if demand.times and "TLE" not in demand.permitted
+        requirement
+        for requirement in expected.requirements
+        if requirement.times and "TLE" not in requirement.permitted
     ]
     return [
         test
@@ -49,7 +52,7 @@ def binding_tests(expected: Expectation, tests: Sequence[CaseResult]) -> list[Ca
 def derive(slowest: float, timing: Timing) -> float:
     """Return the least multiple of the resolution that leaves the margin."""
     steps = max(math.ceil(slowest * timing.accepted_margin / timing.resolution), 1)
-    return min(float(f"{steps * timing.resolution:.12g}"), 100 * UNTIMED)
+    return min(float(f"{steps * timing.resolution:.12g}"), 100 * PROVISIONAL_LIMIT)
 
 
 def warnings(expected: Expectation, judgement: Judgement, timing: Timing) -> Iterator[str]:

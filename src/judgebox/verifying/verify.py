@@ -3,78 +3,60 @@
 import threading
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from judgebox.errors import HostError, InputError
-from judgebox.judging.court import Court
-from judgebox.judging.hearing import Inquiry
-from judgebox.judging.options import Options
-from judgebox.judging.programs import submission_from
+from judgebox.judging.options import JudgeOptions
+from judgebox.judging.problem_judge import ProblemJudge
+from judgebox.judging.programs.builder import ProgramBuilder, submission_from
+from judgebox.judging.submission_judge import ExcerptObserver
 from judgebox.languages import catalog
-from judgebox.languages.overrides import Overrides
-from judgebox.limits import Limits, resolve_limits
+from judgebox.limits import ResolvedLimits, resolve_limits
 from judgebox.problems.expectation import Expectation, JurySubmission, with_tags
-from judgebox.problems.packages import Opener
+from judgebox.problems.loading import Opener
+from judgebox.problems.problem import Problem
 from judgebox.results import CaseResult, Verdict
 from judgebox.sandbox.cancel import Cancellation
-from judgebox.sandbox.runner import Runner
 from judgebox.verifying import agreement, timing
-from judgebox.verifying.outcome import Entrant, Verification
+from judgebox.verifying.results import SubmissionReport, Verification
 
-_NOT_CODE = (
-    ".md",
-    ".txt",
-    ".json",
-    ".yaml",
-    ".desc",
-    ".class",
-    ".o",
-    ".exe",
-    ".pyc",
-    ".out",
-    ".in",
-)
+_NOTES = (".md", ".txt", ".json", ".yaml", ".desc")
+_NOT_CODE = (*_NOTES, ".class", ".o", ".exe", ".pyc", ".out", ".in")
 _PACKAGES_AT_ONCE = 4
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Request:
-    """What the caller asks of every package."""
-
-    limits: Limits
-    toolchains: Overrides
-    jobs: int
-    only: Sequence[str] = ()
-    """Globs for the submissions to show. Those that set the time limit are judged anyway."""
-    all: bool = False
-
-
 def verify(
-    runner: Runner,
+    builder: ProgramBuilder,
     packages: Sequence[tuple[str, Opener]],
-    request: Request,
+    options: JudgeOptions,
+    jobs: int,
+    only: Sequence[str],
     progress: Callable[[int, int], None],
 ) -> Generator[Verification, None, None]:
-    """Yield each package's verification, in order. `progress` gets what is done and the total."""
-    cancel, _ = Cancellation(), runner.isolation  # With no sandbox, this raises.
+    """Yield each package's verification, in order. `progress` gets what is done and the total.
+
+    `only` has globs for the submissions to show. Those that set the time limit are judged anyway.
+    """
+    options.refuse(["submission"], "a package says this of each of its submissions")
+    cancel, _ = Cancellation(), builder.runner.isolation  # With no sandbox, this raises.
+    builder, counter = replace(builder, cancel=cancel), _ProgressCounter(progress)
     with (
-        ThreadPoolExecutor(request.jobs) as workers,
-        ThreadPoolExecutor(max(request.jobs, _PACKAGES_AT_ONCE)) as clerks,
+        ThreadPoolExecutor(jobs) as workers,
+        ThreadPoolExecutor(max(jobs, _PACKAGES_AT_ONCE)) as package_threads,
     ):
-        tally = _Tally(progress)
         try:
-            cases = [_Package(name, runner, request, cancel, tally) for name, _ in packages]
-            for case, (_, opener) in zip(cases, packages, strict=True):
-                case.open(opener)
-            yield from clerks.map(lambda case: case.verify(workers), cases)
+            verifiers = [_PackageVerifier(name, options, only, counter) for name, _ in packages]
+            for verifier, (_, opener) in zip(verifiers, packages, strict=True):
+                verifier.open(builder, opener)
+            yield from package_threads.map(lambda each: each.verify(workers), verifiers)
         finally:
             cancel.cancel()
-            for pool in (clerks, workers):
+            for pool in (package_threads, workers):
                 pool.shutdown(wait=False, cancel_futures=True)
 
 
-class _Tally:
+class _ProgressCounter:
     def __init__(self, progress: Callable[[int, int], None]) -> None:
         self._progress, self._lock = progress, threading.Lock()
         self._done = self._total = 0
@@ -85,34 +67,41 @@ class _Tally:
             self._progress(self._done, self._total)
 
 
-class _Package:
+class _PackageVerifier:
     def __init__(
-        self, name: str, runner: Runner, request: Request, cancel: Cancellation, tally: _Tally
+        self, name: str, options: JudgeOptions, only: Sequence[str], counter: _ProgressCounter
     ) -> None:
         self._result = Verification(name)
-        self._runner, self._request, self._cancel, self._tally = runner, request, cancel, tally
+        self._options, self._only, self._counter = options, only, counter
         self._wanted: list[JurySubmission] = []
-        self._setters: list[JurySubmission] = []
+        self._time_setters: list[JurySubmission] = []
 
-    def open(self, opener: Opener) -> None:
+    def open(self, builder: ProgramBuilder, opener: Opener) -> None:
         result = self._result
         try:
-            problem = opener()
+            problem = opener(raw_input=self._options.raw_input)
+            self._problem_judge = ProblemJudge(builder, problem, self._options)
             jury = list(filter(_is_code, problem.jury()))
         except InputError as error:
             result.errors.append(str(error))
             return
         result.name, result.problem = problem.name, problem
-        result.time_limit = self._request.limits.cpu_time or problem.limits.cpu_time
-        self._court = Court(self._runner, problem, self._request.toolchains, self._cancel)
+        result.time_limit = self._options.limits.cpu_time or problem.limits.cpu_time
         self._wanted = [each for each in jury if self._is_wanted(each.path)]
         if all(test.name.startswith("sample/") for test in problem.tests):
             result.errors.append(f"{result.name} has no tests in data/secret; generate them")
         if not jury:
             result.errors.append(f"{result.name} has no submissions; add an accepted one")
         if self._wanted and not result.time_limit:
-            self._setters = [each for each in jury if timing.bounds_from_below(each.expectation)]
-        self._tally.add(total=len({each.path for each in (*self._wanted, *self._setters)}))
+            if self._options.time_factors or self._options.language_limits:
+                cure = "state one with -t, or leave out --time-factors and --language-limit"
+                result.errors.append(f"{result.name} has its time limit derived; {cure}")
+                self._wanted = []
+                return
+            self._time_setters = [
+                each for each in jury if timing.bounds_from_below(each.expectation)
+            ]
+        self._counter.add(total=len({each.path for each in (*self._wanted, *self._time_setters)}))
 
     def _is_wanted(self, path: str) -> bool:
         names = (
@@ -121,7 +110,7 @@ class _Package:
             path.partition("/")[0],
             f"{self._result.name}/{path}",
         )
-        globs = self._request.only
+        globs = self._only
         return not globs or any(fnmatchcase(name, glob) for name in names for glob in globs)
 
     def verify(self, workers: ThreadPoolExecutor) -> Verification:
@@ -130,8 +119,8 @@ class _Package:
             return result
         first = dict(
             zip(
-                (x.path for x in self._setters),
-                workers.map(self._judge, self._setters),
+                (x.path for x in self._time_setters),
+                workers.map(self._judge, self._time_setters),
                 strict=True,
             )
         )
@@ -139,33 +128,35 @@ class _Package:
             self._derive_limit(first)
         # One that may be too slow on some tests has yet to be held to the limit there.
         done = {
-            x.path: first[x.path] for x in self._setters if not timing.may_be_slow(x.expectation)
+            x.path: first[x.path]
+            for x in self._time_setters
+            if not timing.may_be_slow(x.expectation)
         }
-        self._tally.add(total=sum(x.path in first.keys() - done.keys() for x in self._wanted))
+        self._counter.add(total=sum(x.path in first.keys() - done.keys() for x in self._wanted))
         rest = [each for each in self._wanted if each.path not in done]
         done |= zip((each.path for each in rest), workers.map(self._judge, rest), strict=True)
-        result.entrants = [done[each.path] for each in self._wanted]
-        for entrant in filter(lambda each: each.path in first, result.entrants):
-            if (judged := entrant.judgement) and judged.limits.cpu_time != result.time_limit:
+        result.submissions = [done[each.path] for each in self._wanted]
+        for report in filter(lambda each: each.path in first, result.submissions):
+            if (judged := report.judgement) and judged.limits.cpu_time != result.time_limit:
                 limits = replace(judged.limits, cpu_time=result.time_limit, wall_time=None)
-                entrant.judgement = replace(judged, limits=limits)
-        if any(each.judgement for each in result.entrants):
+                report.judgement = replace(judged, limits=limits)
+        if any(each.judgement for each in result.submissions):
             try:
-                self._court.staff()
+                self._problem_judge.programs.build()
             except HostError as error:
                 result.errors.append(str(error))
         return result
 
-    def _derive_limit(self, judged: dict[str, Entrant]) -> None:
+    def _derive_limit(self, judged: dict[str, SubmissionReport]) -> None:
         times = [
             test.cpu_time or 0
-            for each in self._setters
+            for each in self._time_setters
             if (judgement := judged[each.path].judgement)
             for test in timing.binding_tests(each.expectation, judgement.tests)
         ]
         result = self._result
         if times:
-            result.time_limit = timing.derive(max(times), self._court.problem.timing)
+            result.time_limit = timing.derive(max(times), self._problem_judge.problem.timing)
             result.derived = True
         else:
             result.time_limit = resolve_limits().cpu_time
@@ -174,58 +165,62 @@ class _Package:
                 "state it with -t"
             )
 
-    def _judge(self, jury: JurySubmission) -> Entrant:
-        entrant = Entrant(jury.path, jury.expectation.label)
+    def _judge(self, jury: JurySubmission) -> SubmissionReport:
+        report = SubmissionReport(jury.path, jury.expectation.label)
         try:
-            self._hear(jury, entrant)
+            self._judge_into(jury, report)
         except HostError as error:
-            entrant.skipped = str(error)
+            report.skipped = str(error)
         except InputError as error:
-            entrant.objections.append(str(error))
-        self._tally.add(done=1)
-        return entrant
+            report.objections.append(str(error))
+        self._counter.add(done=1)
+        return report
 
-    def _hear(self, jury: JurySubmission, entrant: Entrant) -> None:
-        problem, code = self._court.problem, jury.code
+    def _judge_into(self, jury: JurySubmission, report: SubmissionReport) -> None:
+        problem, code = self._problem_judge.problem, jury.code
         expected = with_tags(jury.expectation, code)
-        entrant.expected = expected.label
+        report.expected = expected.label
         known = code.language in catalog.languages() if code.language else None
         if not (known or (known is None and _has_known_language(jury))):
             raise HostError("judgebox does not know its language; add a definition for it")
         limit = self._result.time_limit
-        options = Options(limits=replace(self._request.limits, cpu_time=limit or timing.UNTIMED))
-        inquiry = Inquiry(
-            lambda results: self._goes_on(expected, results),
-            margin=problem.timing.slow_margin if limit and timing.should_be_slow(expected) else 1,
-            keeps_output=False,
-            may_be_old=True,
+        limits = replace(self._options.limits, cpu_time=limit or timing.PROVISIONAL_LIMIT)
+        is_slow = limit and timing.should_be_slow(expected)
+        judged = report.judgement = self._problem_judge.with_limits(limits).judge(
+            submission_from(code),
+            _JuryObserver(expected, problem),
+            time_margin=problem.timing.slow_margin if is_slow else 1,
+            legacy_code=True,
         )
-        judged = entrant.judgement = self._court.judge(
-            submission_from(code), options, None, inquiry
-        )
-        entrant.objections += agreement.objections(expected, judged, problem)
-        entrant.warnings += timing.warnings(expected, judged, problem.timing)
+        report.objections += agreement.objections(expected, judged, problem)
+        report.warnings += timing.warnings(expected, judged, problem.timing)
         is_short = expected.share == "full" and agreement.has_best_score(judged, problem) is False
-        if is_short and not entrant.objections:
-            entrant.warnings.append(f"it scores {judged.score:g}, which is not the best")
-        entrant.time_only = bool(entrant.objections) and agreement.turns_on_time(expected, judged)
+        if is_short and not report.objections:
+            report.warnings.append(f"it scores {judged.score:g}, which is not the best")
+        report.time_only = bool(report.objections) and agreement.depends_on_speed(expected, judged)
 
-    def _goes_on(self, expected: Expectation, results: Sequence[CaseResult]) -> bool:
-        """Time-outs are dear, so a clear one ends the search unless the jury asks for more."""
-        if self._request.all or any(demand.stated for demand in expected.demands):
+
+class _JuryObserver(ExcerptObserver):
+    """Runs tests after a failure for as long as they can show more about the expectation."""
+
+    def __init__(self, expected: Expectation, problem: Problem) -> None:
+        self._expected, self._problem, self._limit = expected, problem, 0.0
+
+    def compiling(self, language: str, limits: ResolvedLimits, test_names: list[str]) -> None:
+        self._limit = limits.cpu_time
+
+    def wants_more(self, results: Sequence[CaseResult]) -> bool:
+        """Time-outs are slow to run, so a clear one is the last test unless the jury wants more."""
+        expected, problem = self._expected, self._problem
+        if any(requirement.stated for requirement in expected.requirements):
             return True
-        problem, limit = self._court.problem, self._result.time_limit or timing.UNTIMED
-        if (
-            expected.tolerated
-            and not problem.scoring
-            and agreement.may_yet_agree(expected, results)
-        ):
+        tolerates = expected.tolerated and not problem.scoring
+        if tolerates and agreement.can_still_agree(expected, results):
             return True
-        slow = [result for result in results if result.verdict == Verdict.TLE]
-        if slow:
-            narrow = all(timing.is_narrow(each, limit, problem.timing) for each in slow)
+        if slow := [result for result in results if result.verdict == Verdict.TLE]:
+            narrow = all(timing.is_narrow(each, self._limit, problem.timing) for each in slow)
             return narrow and timing.should_be_slow(expected)
-        return any(demand.score is None for demand in expected.demands)
+        return any(requirement.score is None for requirement in expected.requirements)
 
 
 def _is_code(jury: JurySubmission) -> bool:

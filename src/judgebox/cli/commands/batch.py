@@ -14,7 +14,7 @@ from judgebox.cli.options import add_jobs_option, add_json_option
 from judgebox.cli.options.judging import add_judging_options, read_judging_options
 from judgebox.cli.options.sandbox import (
     add_sandbox_options,
-    open_runner,
+    open_builder,
     read_toolchains,
     reject_sandbox_options,
 )
@@ -35,33 +35,31 @@ def add_arguments(parser: Parser) -> None:
 
 
 def main(args: Values) -> None:
-    from judgebox.batch.grader import Batch, Grader, LocalGrader
+    from judgebox.batch.judge import Batch, BatchJudge, LocalBatchJudge
     from judgebox.batch.records import MAX_DIGITS
     from judgebox.batch.run import run_batch
     from judgebox.batch.tasks import Tasks
 
-    options = read_judging_options(args)
-    options.setdefault("warm", True)
     sys.set_int_max_str_digits(MAX_DIGITS)
     request = Batch(
         samples=Path(args.samples),
         problems=args.problems,
         out=args.out,
-        options=options,
+        options=read_judging_options(args),
         toolchains=read_toolchains(args),
         jobs=args.jobs,
     )
-    make_grader: Callable[[Batch, Tasks], Grader]
+    make_judge: Callable[[Batch, Tasks], BatchJudge]
     with contextlib.ExitStack() as stack:
         if args.broker:
             require_extra("cluster")
-            from judgebox.cluster.grader import ClusterGrader
+            from judgebox.cluster.batch_judge import ClusterBatchJudge
 
             reject_sandbox_options(args)
-            make_grader = partial(ClusterGrader, args.broker)
+            make_judge = partial(ClusterBatchJudge, args.broker)
         else:
-            make_grader = partial(LocalGrader, stack.enter_context(open_runner(args)))
-        summary = run_batch(request, make_grader, stack.enter_context(progress_bar("samples")))
+            make_judge = partial(LocalBatchJudge, stack.enter_context(open_builder(args)))
+        summary = run_batch(request, make_judge, stack.enter_context(progress_bar("samples")))
     print(json.dumps(summary, indent=2) if args.json else "\n".join(_summary_lines(summary)))
 
 

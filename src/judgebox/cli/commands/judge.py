@@ -4,7 +4,7 @@ from optparse import Values
 
 from judgebox.cli.options import add_html_option, add_json_option, add_save_output_option
 from judgebox.cli.options.judging import add_judging_options, read_judging_options
-from judgebox.cli.options.sandbox import add_sandbox_options, open_runner, read_toolchains
+from judgebox.cli.options.sandbox import add_sandbox_options, open_builder
 from judgebox.cli.output.files import check_writable, write_html
 from judgebox.cli.parser import Parser
 
@@ -21,24 +21,24 @@ def add_arguments(parser: Parser) -> None:
 
 def main(args: Values) -> int:
     from judgebox.cli.output.judgement import judge_and_report
-    from judgebox.judging.hearing import Observer
-    from judgebox.judging.judge import judge, problem_for
+    from judgebox.judging.problem_judge import ProblemJudge
+    from judgebox.judging.submission_judge import Observer
     from judgebox.results import Judgement
 
-    options, toolchains = read_judging_options(args), read_toolchains(args)
+    options = read_judging_options(args)
     check_writable(args.html, "the page")
 
     def judge_submission(observer: Observer) -> Judgement:
-        problem = problem_for(args.problem, options)
-        with open_runner(args) as runner:
-            judgement = judge(runner, args.source, problem, options, toolchains, observer=observer)
+        with open_builder(args) as builder:
+            judge = ProblemJudge.load(builder, args.problem, options)
+            problem, judgement = judge.problem, judge.judge(args.source, observer)
         if args.html:
             from judgebox.files.text import printable
-            from judgebox.verifying.outcome import Entrant, Verification
+            from judgebox.verifying.results import SubmissionReport, Verification
 
-            entrants = [Entrant(printable(args.source), None, judgement)]
+            submissions = [SubmissionReport(printable(args.source), None, judgement)]
             name, limit = problem.name or printable(args.problem), judgement.limits.cpu_time
-            write_html(args.html, [Verification(name, problem, limit, entrants=entrants)])
+            write_html(args.html, [Verification(name, problem, limit, submissions=submissions)])
         return judgement
 
     return judge_and_report(judge_submission, args.problem, args.save_output, args.json)

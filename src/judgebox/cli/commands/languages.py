@@ -5,14 +5,14 @@ from optparse import Values
 from typing import TYPE_CHECKING, Any
 
 from judgebox.cli.options import add_json_option
-from judgebox.cli.options.sandbox import add_sandbox_options, open_runner, read_toolchains
+from judgebox.cli.options.sandbox import add_sandbox_options, open_builder
 from judgebox.cli.parser import Parser
 from judgebox.errors import HostError
 from judgebox.languages import catalog
 
 if TYPE_CHECKING:
+    from judgebox.judging.programs.builder import ProgramBuilder
     from judgebox.languages.definition import Language
-    from judgebox.sandbox.runner import Runner
 
 
 def add_arguments(parser: Parser) -> None:
@@ -22,11 +22,10 @@ def add_arguments(parser: Parser) -> None:
 
 
 def main(args: Values) -> int:
-    toolchains = read_toolchains(args)
-    with open_runner(args) as runner:
-        rows = [_describe(runner, each, toolchains) for each in catalog.languages().values()]
+    with open_builder(args) as builder:
+        rows = [_describe(builder, each) for each in catalog.languages().values()]
         if args.test:
-            _add_self_tests(runner, rows, toolchains)
+            _add_self_tests(builder, rows)
     if args.json:
         print(json.dumps(rows, indent=2))
     else:
@@ -34,11 +33,9 @@ def main(args: Values) -> int:
     return 3 if any(row.get("self_test") is False for row in rows) else 0
 
 
-def _describe(runner: "Runner", language: "Language", toolchains: dict[str, str]) -> dict[str, Any]:
-    from judgebox.judging.toolchains import toolchain_for
-
+def _describe(builder: "ProgramBuilder", language: "Language") -> dict[str, Any]:
     try:
-        toolchain = toolchain_for(runner, language, toolchains)
+        toolchain = builder.executor(language).toolchain
         version, detail = toolchain.version, next(iter(toolchain.tools.values()))
     except HostError as error:
         version, detail = None, str(error)
@@ -51,15 +48,13 @@ def _describe(runner: "Runner", language: "Language", toolchains: dict[str, str]
     }
 
 
-def _add_self_tests(
-    runner: "Runner", rows: list[dict[str, Any]], toolchains: dict[str, str]
-) -> None:
+def _add_self_tests(builder: "ProgramBuilder", rows: list[dict[str, Any]]) -> None:
     from judgebox.judging.selftest import self_test
 
     for row in rows:
         row["self_test"] = None
         if row["available"]:
-            fault = self_test(runner, row["name"], toolchains)
+            fault = self_test(builder, row["name"])
             row.update(self_test=fault is None, detail=fault or row["detail"])
 
 

@@ -74,7 +74,7 @@ def main(args: Values) -> None:
 
 
 def _read_settings(args: Values) -> "Settings":
-    from judgebox.judging.warm import check_modules
+    from judgebox.judging.options import JudgeOptions
     from judgebox.service.settings import Settings
 
     if not 0 <= args.port < 2**16:
@@ -105,5 +105,5 @@ def _read_settings(args: Values) -> "Settings":
         drain=min(parse_duration(args.drain, "--drain", or_zero=True), MAX_SECONDS),
         worker_wait=parse_duration(args.worker_wait, "--worker-wait"),
         callback_hosts=frozenset(host.lower() for host in args.callback_host or ()),
-        preload=check_modules(args.preload or ()),
+        preload=JudgeOptions(preload=args.preload).preload,
     )

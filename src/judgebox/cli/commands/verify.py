@@ -6,8 +6,8 @@ from optparse import Values
 from pathlib import Path
 
 from judgebox.cli.options import add_html_option, add_jobs_option, add_json_option
-from judgebox.cli.options.limits import add_limit_options, read_limits
-from judgebox.cli.options.sandbox import add_sandbox_options, open_runner, read_toolchains
+from judgebox.cli.options.judging import add_judging_options, read_judging_options
+from judgebox.cli.options.sandbox import add_sandbox_options, open_builder
 from judgebox.cli.output.files import check_writable, write_html
 from judgebox.cli.output.progress import progress_bar
 from judgebox.cli.parser import Parser
@@ -18,42 +18,36 @@ def add_arguments(parser: Parser) -> None:
     parser.add_positional("PACKAGE...", "A problem package, or a folder of them.")
     add = parser.add_option
     add("--only", action="append", metavar="GLOB", help="Which submissions, as in 'accepted/*'.")
-    add("--root", type="path", metavar="DIR", help="Let a package's links lead into DIR.")
-    add("--all", action="store_true", default=False, help="Run every submission on every test.")
     add_jobs_option(parser)
     add_html_option(parser)
     add_json_option(parser)
-    add_limit_options(parser)
+    add_judging_options(parser)
     add_sandbox_options(parser)
 
 
 def main(args: Values) -> int:
     from judgebox.cli.output.lines import line_writer
     from judgebox.cli.output.verification import package_lines, summary_line
-    from judgebox.judging.many import check_jobs
-    from judgebox.problems.packages import find_packages
-    from judgebox.verifying.verify import Request, verify
+    from judgebox.judging.parallel import check_jobs
+    from judgebox.problems.loading import find_packages
+    from judgebox.verifying.verify import verify
 
-    request = Request(
-        limits=read_limits(args),
-        toolchains=read_toolchains(args),
-        jobs=check_jobs(args.jobs),
-        only=args.only or (),
-        all=args.all,
-    )
+    options, jobs = read_judging_options(args), check_jobs(args.jobs)
     check_writable(args.html, "the page")
     packages = [each for path in args.package for each in find_packages(Path(path), args.root)]
     done, write = [], line_writer()
     with (
-        open_runner(args) as runner,
+        open_builder(args) as builder,
         progress_bar("submissions") as progress,
-        closing(verify(runner, packages, request, progress)) as verifications,
+        closing(
+            verify(builder, packages, options, jobs, args.only or (), progress)
+        ) as verifications,
     ):
         for verification in verifications:
             done.append(verification)
             for line in () if args.json else package_lines(verification):
                 write(line)
-    submissions = [submission for each in done for submission in each.entrants]
+    submissions = [submission for each in done for submission in each.submissions]
     if args.only and not submissions and not any(each.errors for each in done):
         raise InputError("--only matches no submission; write it as in 'accepted/*' or '*.py'")
     if args.json:

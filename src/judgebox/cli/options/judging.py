@@ -1,48 +1,45 @@
-"""The options that say how to judge."""
+"""The flags that say how to judge, which are made from the fields of `JudgeOptions`."""
 
 from optparse import Values
-from typing import Any, cast
+from typing import Any
 
 from judgebox.cli.options.limits import add_limit_options, read_limits
 from judgebox.cli.parser import Parser
 from judgebox.errors import InputError
-from judgebox.judging.options import Options
+from judgebox.judging.options import OPTIONS, TYPES, JudgeOptions, flag_of
 from judgebox.languages import catalog
 from judgebox.limits import Limits
 
+_KINDS: dict[object, dict[str, str]] = {
+    bool: {"action": "store_true"},
+    int | None: {"type": "int"},
+    float | None: {"type": "float"},
+    tuple[str, ...]: {"action": "append"},
+    dict[str, Limits] | None: {"action": "append"},
+}
+"""How a flag is read, by the type of its field. Any other takes one word."""
+
 
 def add_judging_options(parser: Parser) -> None:
-    """Add an option for each field of `Options`, the limits included."""
+    """Add a flag for each field of `JudgeOptions`, and one for each limit."""
     add_limit_options(parser)
     add = parser.add_option_group("Judging").add_option
-    switch: dict[str, Any] = {"action": "store_true", "default": False}
-    add("--language", metavar="NAME", help="The language. Default: by the file's extension.")
-    add("--entry", metavar="NAME", help="The main file or class, if ambiguous.")
-    add("--include", action="append", metavar="PATH", help="Add starter files or a jar.")
-    add("--all", **switch, help="Continue after a failing test.")
-    add("--tolerance", type="float", metavar="X", help="Absolute or relative error in numbers.")
-    add("--checker", metavar="FILE", help="The source of an output checker.")
-    add("--root", metavar="DIR", help="Let a package's links lead into DIR.")
-    add("--raw-input", **switch, help="Keep a BOM, CRLF or UTF-16 in the inputs.")
-    add("--warm", action="store_true", help="Fork Python from a started interpreter, as in batch.")
-    add("--cold", action="store_false", dest="warm", help="Start Python afresh for each run.")
-    add("--preload", action="append", metavar="MODULE", help="Import this in warm Python.")
-    add("--time-factors", **switch, help="Multiply the time limits by the language's factor.")
-    add(
-        "--language-limit",
-        action="append",
-        dest="language_limits",
-        metavar="LANGUAGE:LIMITS",
-        help="Limits for one language, as in java:cpu-time=3,memory=1GiB.",
-    )
+    for name, option in OPTIONS.items():
+        flag, _, opposite = flag_of(name).partition("/")
+        if opposite:
+            add(flag, dest=name, action="store_true", help=option.help)
+            add(opposite, dest=name, action="store_false", help=f"The opposite of {flag}.")
+        elif name != "limits":
+            kind: dict[str, Any] = _KINDS.get(TYPES[name], {})
+            add(flag, dest=name, metavar=option.metavar, help=option.help, **kind)
 
 
-def read_judging_options(args: Values) -> Options:
+def read_judging_options(args: Values) -> JudgeOptions:
     """Return the options that were given."""
-    given = {name: getattr(args, name, None) for name in Options.__annotations__}
+    given: dict[str, Any] = {name: getattr(args, name, None) for name in OPTIONS}
     given["limits"] = read_limits(args)
-    given["language_limits"] = _parse_language_limits(args.language_limits or [])
-    return cast(Options, {name: value for name, value in given.items() if value is not None})
+    given["language_limits"] = _parse_language_limits(args.language_limits or []) or None
+    return JudgeOptions(**given)
 
 
 def _parse_language_limits(texts: list[str]) -> dict[str, Limits]:

@@ -1,7 +1,8 @@
 """The options that choose the sandbox and the toolchains."""
 
 import os
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from optparse import Values
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ from judgebox.errors import InputError
 from judgebox.languages.overrides import overrides_from_environment, parse_overrides
 
 if TYPE_CHECKING:
+    from judgebox.judging.programs.builder import ProgramBuilder
     from judgebox.sandbox.runner import Runner
 
 
@@ -35,6 +37,16 @@ def open_runner(args: Values) -> "closing[Runner]":
     return closing(
         make_runner(args.isolation, args.limiter, bool(args.cap_address_space), args.image or None)
     )
+
+
+@contextmanager
+def open_builder(args: Values) -> "Iterator[ProgramBuilder]":
+    """Yield what builds and runs programs on the sandbox and the toolchains of the options."""
+    from judgebox.judging.programs.builder import ProgramBuilder
+
+    toolchains = read_toolchains(args)
+    with open_runner(args) as runner:
+        yield ProgramBuilder(runner, toolchains)
 
 
 def read_toolchains(args: Values) -> dict[str, str]:

@@ -9,7 +9,7 @@ from judgebox.errors import InputError
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from judgebox.verifying.outcome import Verification
+    from judgebox.verifying.results import Verification
 
 
 def check_writable(path: "str | Path | None", what: str) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from judgebox.cli.output.report import PlainReport, Report
 from judgebox.errors import InputError
-from judgebox.judging.hearing import Observer
+from judgebox.judging.submission_judge import Observer
 from judgebox.results import Judgement
 
 _EXIT_STATUS = {"AC": 0, "RAN": 0, "JE": 3}

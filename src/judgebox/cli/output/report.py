@@ -4,7 +4,7 @@ import json
 import textwrap
 
 from judgebox.cli.output.lines import line_writer, styled_verdict
-from judgebox.judging.hearing import Observer
+from judgebox.judging.submission_judge import Observer
 from judgebox.judging.verdicts import PASSING
 from judgebox.limits import ResolvedLimits
 from judgebox.results import CaseResult, Judgement, Verdict

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from judgebox.cli.output.lines import Line, styled_verdict
 from judgebox.results import Verdict
 from judgebox.units import format_duration
-from judgebox.verifying.outcome import Entrant, Verification
+from judgebox.verifying.results import SubmissionReport, Verification
 
 _MAX_CELLS = 60
 
@@ -24,8 +24,8 @@ def package_lines(verification: Verification) -> Iterator[Line]:
         yield [(textwrap.indent(f"error: {error}", "  "), "red")]
     for warning in verification.warnings:
         yield [(f"  warning: {warning}", "yellow")]
-    width = max((len(each.path) for each in verification.entrants), default=0)
-    for submission in verification.entrants:
+    width = max((len(each.path) for each in verification.submissions), default=0)
+    for submission in verification.submissions:
         yield [(f"  {submission.path:<{width}}  ", ""), *_row(submission, names)]
         kind = "disagrees on time" if submission.time_only else "disagrees"
         for text in submission.objections:
@@ -37,7 +37,7 @@ def package_lines(verification: Verification) -> Iterator[Line]:
 
 def summary_line(verifications: Sequence[Verification]) -> Line:
     """Return the totals for all packages."""
-    submissions = [submission for each in verifications for submission in each.entrants]
+    submissions = [submission for each in verifications for submission in each.submissions]
     counts = {
         "agree": sum(each.agrees is True for each in submissions),
         "disagree": sum(each.agrees is False and not each.time_only for each in submissions),
@@ -50,7 +50,7 @@ def summary_line(verifications: Sequence[Verification]) -> Line:
     return [(text, "bold green" if good == len(verifications) else "bold red")]
 
 
-def _row(submission: Entrant, names: list[str]) -> Line:
+def _row(submission: SubmissionReport, names: list[str]) -> Line:
     judgement = submission.judgement
     if not judgement:
         return [(f"skipped: {submission.skipped}" if submission.skipped else "not judged", "dim")]

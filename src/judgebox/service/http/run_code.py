@@ -9,6 +9,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from judgebox.errors import InputError
 from judgebox.files.text import printable
+from judgebox.judging.options import JudgeOptions
 from judgebox.languages import catalog
 from judgebox.languages.submission import BuildOptions
 from judgebox.limits import MAX_SECONDS, Limits, exceeded
@@ -63,16 +64,15 @@ async def run_code(request: Request) -> Response:
 
 def _build_job(dispatcher: Dispatcher, body: RunCode) -> Job:
     seconds, mebibytes = min(body.run_timeout or 10, MAX_SECONDS), max(body.memory_limit_MB or 0, 0)
+    limits = Limits(cpu_time=seconds, wall_time=seconds, memory=mebibytes * MiB or None)
     job = Job(
         dialect="run_code",
         language=dispatcher.language(body.language),
         source=decode_field(body.code, "code", is_base64=False),
-        limits=Limits(cpu_time=seconds, wall_time=seconds, memory=mebibytes * MiB or None),
+        options=JudgeOptions(limits=limits, warm=True, preload=dispatcher.settings.preload),
         max_limits=dispatcher.settings.max_limits,
         tests=[InlineTest(decode_field(body.stdin or "", "stdin", is_base64=False))],
         build_options=BuildOptions(cpu_time=body.compile_timeout, checks_syntax=False),
-        warm=True,
-        preload=dispatcher.settings.preload,
         collect=tuple(glob.escape(posixpath.normpath(name)) for name in body.fetch_files or ()),
     )
     given = {name: text for name, text in (body.files or {}).items() if text is not None}
@@ -104,7 +104,7 @@ def _view(job: Job, outcome: Outcome, wanted: list[str]) -> Json:
     ran = _result(test["status"], test["wall_time"], _return_code(test), output)
     is_limit = test["status"] not in (Status.OK, Status.NONZERO_EXIT, Status.SIGNAL)
     notes = [test["message"]] if is_limit else []
-    for name, value in exceeded(job.limits, job.max_limits).items():
+    for name, value in exceeded(job.options.limits, job.max_limits).items():
         notes.append(f"the server lowered {name} to {format_limit(name, value)}")
     found = ((name, output.files.get(posixpath.normpath(name))) for name in wanted)
     return _response_body(

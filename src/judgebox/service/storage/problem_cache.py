@@ -9,7 +9,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from judgebox.errors import HostError
-from judgebox.problems import Problem, load_problem
+from judgebox.problems.loading import load_problem
+from judgebox.problems.problem import Problem
 from judgebox.service.telemetry import log_event
 
 _KEEP_UNUSED = 7 * 24 * 3600
@@ -20,12 +21,12 @@ class ProblemCache:
 
     def __init__(self, folder: Path, fetch: Callable[[str], bytes]) -> None:
         self._folder, self._fetch = folder, fetch
-        self._read = lru_cache(maxsize=64)(lambda path, _inode: load_problem(path))
+        self._read = lru_cache(maxsize=64)(lambda path, _inode, **how: load_problem(path, **how))
 
-    def problem(self, digest: str) -> Problem:
+    def problem(self, digest: str, *, raw_input: bool) -> Problem:
         """Return the problem in an archive."""
         path = self.path(digest)
-        return self._read(path, path.stat().st_ino)
+        return self._read(path, path.stat().st_ino, raw_input=raw_input)
 
     def path(self, digest: str) -> Path:
         """Return the file that holds an archive. Raises `HostError`, or what `fetch` does."""

@@ -15,8 +15,8 @@ from judgebox.errors import HostError, InputError
 from judgebox.files.entry import is_junk, label_of, reading
 from judgebox.files.tree import SizeLimits, is_tree, open_tree
 from judgebox.limits import ResolvedLimits
-from judgebox.problems import load_problem
-from judgebox.problems.packages import format_of
+from judgebox.problems.formats import format_of
+from judgebox.problems.loading import load_problem
 from judgebox.problems.packing import pack
 from judgebox.service.job import Json
 from judgebox.service.settings import require_within
@@ -61,7 +61,9 @@ class ProblemStore:
             raise InputError(f"{label_of(folder)} holds no folder or zip; give one with problems")
         for path in paths:
             try:
-                self.put(path.name if path.is_dir() else path.stem, pack(path, folder), max_limits)
+                self.put(
+                    path.name if path.is_dir() else path.stem, pack(path, str(folder)), max_limits
+                )
             except InputError as error:
                 raise InputError(f"cannot store {label_of(path)}: {error}") from None
 
@@ -109,5 +111,5 @@ def _inspect(archive: bytes, max_limits: ResolvedLimits) -> Json:
     return {
         "tests": len(problem.tests),
         "limits": asdict(problem.limits),
-        "languages": problem.terms.languages,
+        "languages": problem.submission_rules.languages,
     }

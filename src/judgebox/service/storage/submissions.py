@@ -23,11 +23,11 @@ row = submissions.c
 UNFINISHED = row.state.in_([sql.literal_column(x) for x in ("'queued'", "'running'")])
 
 _PARTS: dict[str, tuple[str, Any]] = {
-    "order": ("job", Job),
-    "progress": ("progress", list[Json]),
-    "outcome": ("outcome", Outcome),
+    "order": ("job", Job.decode),
+    "progress": ("progress", msgspec.json.decode),
+    "outcome": ("outcome", msgspec.json.Decoder(Outcome).decode),
 }
-"""For each `part` in the table `bodies`, its attribute of `StoredSubmission` and its type."""
+"""For each `part` in the table `bodies`, its attribute of `StoredSubmission` and its decoder."""
 _ADD_BODIES = sql.insert(bodies)
 
 
@@ -93,8 +93,8 @@ class SubmissionStore:
             fields = {column.name: x for column, x in zip(_COLUMNS, values, strict=True)}
             submission = found.setdefault(fields["token"], StoredSubmission(**fields))
             if part:
-                attribute, kind = _PARTS[part]
-                setattr(submission, attribute, msgspec.json.decode(json, type=kind))
+                attribute, decode = _PARTS[part]
+                setattr(submission, attribute, decode(json))
         return found
 
     def size(self, tokens: Sequence[str]) -> int:
@@ -181,4 +181,5 @@ def _row_of(submission: StoredSubmission) -> Json:
 
 
 def _body(token: str, part: str, value: object) -> Json:
-    return {"token": token, "part": part, "json": msgspec.json.encode(value)}
+    json = value.encode() if isinstance(value, Job) else msgspec.json.encode(value)
+    return {"token": token, "part": part, "json": json}

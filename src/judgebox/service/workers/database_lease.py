@@ -6,7 +6,6 @@
 import math
 from dataclasses import dataclass, field
 
-import msgspec
 import sqlalchemy as sql
 
 from judgebox.service.job import Job, Json, Outcome
@@ -34,7 +33,7 @@ class DatabaseLease(Lease[Job, Outcome]):
                 return None
             is_job = (row.token == self.token) & (bodies.c.part == "order")
             json, self.tries = connection.execute(query.where(is_job)).one()
-        return msgspec.json.decode(json, type=Job)
+        return Job.decode(json)
 
     def renew(self) -> bool:
         tests = self.progress[:]

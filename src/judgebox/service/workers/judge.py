@@ -6,20 +6,18 @@ from dataclasses import replace
 import msgspec
 
 from judgebox.errors import Cancelled, HostError, InputError, Unavailable
-from judgebox.judging.court import Court
-from judgebox.judging.hearing import Inquiry
-from judgebox.judging.options import Options, limits_for
-from judgebox.judging.steps import build_limits
-from judgebox.judging.toolchains import toolchain_for
+from judgebox.judging.problem_judge import ProblemJudge
+from judgebox.judging.programs.builder import ProgramBuilder
+from judgebox.judging.programs.executor import build_limits
+from judgebox.judging.programs.toolchains import toolchain_for
 from judgebox.languages import catalog
 from judgebox.languages.definition import Build
 from judgebox.languages.overrides import Overrides
 from judgebox.languages.submission import Submission
-from judgebox.limits import ResolvedLimits, capped, public_limits, resolve_limits
+from judgebox.limits import capped
 from judgebox.problems.cases import read_cases
 from judgebox.problems.comparison import Comparison
 from judgebox.problems.problem import Problem
-from judgebox.problems.rules import Checking
 from judgebox.results import Judgement
 from judgebox.sandbox.cancel import Cancellation
 from judgebox.sandbox.runner import Runner
@@ -39,7 +37,7 @@ class Judge:
     """Judges jobs, for any number of threads. Runs cannot see the files of `storage`."""
 
     def __init__(self, runner: Runner, toolchains: Overrides, storage: Storage) -> None:
-        self._runner, self._toolchains, self._storage = runner, toolchains, storage
+        self._builder, self._storage = ProgramBuilder(runner, toolchains, storage.hidden), storage
         self._problems = ProblemCache(storage.cache_folder, storage.problems.archive)
 
     def judge_stored(self, token: str, cancel: Cancellation) -> Outcome | None:
@@ -67,21 +65,9 @@ class Judge:
 
     def _judgement(self, job: Job, collector: ResultCollector, cancel: Cancellation) -> Judgement:
         cancel.check()
-        submission = _submission_of(job)
-        if job.archive:
-            problem = _with_capped_limits(self._problems.problem(job.archive), job.max_limits)
-        else:
-            problem = _inline_problem(job)
-        asked = Options(limits=job.limits)
-        wanted = public_limits(limits_for(submission.language, problem, asked))
-        limits = public_limits(resolve_limits(wanted, maximum=job.max_limits))
-        options = Options(
-            limits=limits, tolerance=job.tolerance, warm=job.warm, preload=job.preload
-        )
-        inquiry = Inquiry(lambda _: job.all, keeps_output=not job.archive, trim=collector.trim)
-        problem = replace(problem, paths=self._storage.hidden)
-        court = Court(self._runner, problem, self._toolchains, cancel)
-        return court.judge(submission, options, collector, inquiry)
+        builder = replace(self._builder, cancel=cancel, max_limits=job.max_limits)
+        judge = ProblemJudge(builder, problem_of(job, self._problems), job.options)
+        return judge.judge(_submission_of(job), collector)
 
 
 def installed_languages(
@@ -118,13 +104,16 @@ def _submission_of(job: Job) -> Submission:
         files={name: job.source},
         included=job.include,
         data=job.data,
-        entry=job.entry,
+        entry=job.options.entry,
         single=True,
         building=job.build_options,
     )
 
 
-def _inline_problem(job: Job) -> Problem:
+def problem_of(job: Job, stored: ProblemCache) -> Problem:
+    """Return a job's stored problem, or the one that its inline tests make."""
+    if job.archive:
+        return stored.problem(job.archive, raw_input=job.options.raw_input)
     problem = read_cases(test.case() for test in job.tests * job.runs)
     if not (job.arguments or job.collect or job.merges_stderr or job.by_lines):
         return problem
@@ -139,15 +128,3 @@ def _inline_problem(job: Job) -> Problem:
         for test in problem.tests
     ]
     return Problem(tests)
-
-
-def _with_capped_limits(problem: Problem, caps: ResolvedLimits) -> Problem:
-    """Cap the limits that a package sets for its checker and the compiler at the operator's."""
-    usual = resolve_limits(Checking().limits)
-    cpu_time, memory = max(caps.cpu_time, usual.cpu_time), max(caps.memory, usual.memory)
-    maximum = replace(caps, cpu_time=cpu_time, memory=memory)
-    return replace(
-        problem,
-        checking=replace(problem.checking, limits=capped(problem.checking.limits, maximum)),
-        terms=replace(problem.terms, compiling=capped(problem.terms.compiling, caps)),
-    )

@@ -4,12 +4,12 @@ import contextlib
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Protocol
 
-from judgebox.judging.many import check_jobs
-from judgebox.judging.programs import Builder
+from judgebox.judging.parallel import check_jobs
+from judgebox.judging.programs.builder import ProgramBuilder
 from judgebox.languages.overrides import Overrides
 from judgebox.sandbox.cancel import Cancellation
 from judgebox.sandbox.runner import Runner
@@ -38,6 +38,10 @@ class JobQueue(Protocol):
         """Tell whether a new submission in a language is to be refused."""
         return language not in self.languages
 
+    def require_known(self, options: Iterable[str]) -> None:
+        """Raise `InputError` if a worker is too old to know one of some options."""
+        return
+
     def send(self, token: str, language: str) -> None:
         """Ask a worker to judge a submission. Raises `Unavailable`."""
 
@@ -57,7 +61,7 @@ class LocalQueue(JobQueue):
         self.slots = check_jobs(settings.jobs) * (1 if settings.jobs else 2)
         self.languages = installed_languages(runner, toolchains)
         self.online = set(self.languages)
-        Builder(runner, toolchains, storage.hidden, None).require_preload(settings.preload)
+        ProgramBuilder(runner, toolchains, storage.hidden).require_preload(settings.preload)
         self._store, self._judge = storage.submissions, Judge(runner, toolchains, storage)
         self._pool = ThreadPoolExecutor(self.slots, thread_name_prefix="judge")
         self._lock, self._waiting = threading.Lock(), Counter[str]()

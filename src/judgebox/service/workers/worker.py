@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 from judgebox.errors import Cancelled, Unavailable
-from judgebox.judging.many import MAX_JOBS
+from judgebox.judging.parallel import MAX_JOBS
 from judgebox.sandbox.cancel import Cancellation
 from judgebox.service.telemetry import log_failure
 from judgebox.service.workers.lease import Lease

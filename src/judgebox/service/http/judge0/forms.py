@@ -16,7 +16,8 @@ from judgebox.errors import InputError
 from judgebox.files.archive import list_zip
 from judgebox.files.entry import SizeLimits
 from judgebox.files.text import clean_text, printable
-from judgebox.judging.programs import languages_for_scripts
+from judgebox.judging.options import JudgeOptions
+from judgebox.judging.programs.builder import languages_for_scripts
 from judgebox.languages.submission import MAX_FILES, MAX_SIZE, BuildOptions
 from judgebox.limits import Limits, ResolvedLimits
 from judgebox.service.dispatcher import Dispatcher
@@ -108,7 +109,7 @@ def build_job(dispatcher: Dispatcher, given: object, *, is_base64: bool) -> Job:
         dialect="judge0",
         language=language,
         source=texts["source_code"] or b"",
-        limits=_limits(form),
+        options=JudgeOptions(limits=_limits(form)),
         max_limits=dispatcher.settings.max_limits,
         tests=[InlineTest(texts["stdin"] or b"", texts["expected_output"])],
         runs=form.number_of_runs,

@@ -58,7 +58,7 @@ def limit_fields(requested: Limits, max_limits: ResolvedLimits) -> Json:
 def _job_fields(job: Job, versions: Mapping[str, str]) -> Json:
     number, [test] = job.request_fields["language_id"], job.tests
     source = None if number == MULTI_FILE else job.source
-    limits = limit_fields(job.limits, job.max_limits)
+    limits = limit_fields(job.options.limits, job.max_limits)
     return {
         **job.request_fields,
         **dict(zip(TEXT_FIELDS, (source, test.input, test.answer), strict=True)),

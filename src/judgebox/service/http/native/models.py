@@ -1,6 +1,6 @@
 """The bodies of the native API. The response models are only for OpenAPI."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import (
     BaseModel,
@@ -9,9 +9,11 @@ from pydantic import (
     Field,
     StrictFloat,
     StrictInt,
+    create_model,
     model_validator,
 )
 
+from judgebox.judging.options import OPTIONS, TYPES
 from judgebox.results import Status, Verdict
 from judgebox.service.http.requests import limit_keys
 from judgebox.service.storage.submissions import State
@@ -45,7 +47,7 @@ class Case(_Model):
     code: str | None = Field(None, description="Python to run after a Python submission.")
 
 
-class NewSubmission(_Model):
+class _Request(_Model):
     """With neither `tests` nor `problem`, the program runs once, with no input."""
 
     source: str = Field(examples=["print(2 * int(input()))"])
@@ -58,10 +60,33 @@ class NewSubmission(_Model):
     files: Annotated[dict[str, str], BeforeValidator(limit_keys)] = Field(
         {}, description="More sources, or data.", examples=[{}]
     )
-    entry: str | None = Field(None, min_length=1, max_length=1024, examples=[None])
-    all: bool = Field(False, description="Continue after a failing test.")
-    tolerance: float | None = Field(None, examples=[None])
-    warm: bool = Field(False, description="Fork Python runs from a started interpreter.")
+
+
+def _option_field(name: str) -> tuple[Any, Any]:
+    kind = _JSON_TYPES.get(name, bool if TYPES[name] == bool | None else TYPES[name])
+    default = False if kind is bool else None
+    kind = kind if kind is bool else kind | None
+    return kind, Field(default, description=OPTIONS[name].help, examples=[default])
+
+
+_JSON_TYPES: dict[str, Any] = {
+    "language_limits": Annotated[dict[str, Limits], BeforeValidator(limit_keys)],
+    "checker": Annotated[dict[str, str], BeforeValidator(limit_keys)],
+    "entry": Annotated[str, Field(min_length=1, max_length=1024)],
+}
+"""The options that JSON spells in another way than Python, or that need a bound."""
+
+_OPTION_FIELDS: dict[str, Any] = {
+    name: _option_field(name)
+    for name, option in OPTIONS.items()
+    if not (option.local or name in _Request.model_fields)
+}
+if TYPE_CHECKING:
+    NewSubmission = _Request
+else:
+    NewSubmission = create_model(
+        "NewSubmission", __base__=_Request, __doc__=_Request.__doc__, **_OPTION_FIELDS
+    )
 
 
 class TestResult(_Model):

@@ -1,9 +1,11 @@
 """The native routes for submissions: create, show, follow and cancel."""
 
+import asyncio
 import contextlib
 import hashlib
 import json
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from functools import partial
 
 import msgspec
@@ -12,11 +14,11 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ValidationError
 
 from judgebox.errors import InputError, Unavailable
-from judgebox.judging import asserts
-from judgebox.judging.terms import require_allowed
+from judgebox.judging.applying import apply_options
+from judgebox.judging.modes import require_judgeable
+from judgebox.judging.options import OPTIONS, JudgeOptions
+from judgebox.judging.submission_rules import require_allowed
 from judgebox.languages import catalog
-from judgebox.limits import Limits
-from judgebox.problems.cases import read_cases
 from judgebox.service.dispatcher import Dispatcher
 from judgebox.service.http.native import models
 from judgebox.service.http.native.problems import find_problem
@@ -26,12 +28,15 @@ from judgebox.service.job import InlineTest, Job, Json, Output
 from judgebox.service.settings import require_within
 from judgebox.service.storage.submissions import StoredSubmission
 from judgebox.service.telemetry import timestamp
+from judgebox.service.workers.judge import problem_of
 
 MAX_KEY = 200
 
 router = APIRouter(prefix="/api/v1/submissions", tags=["Native"], responses=models.ERRORS)
 
 _KEY = {"name": "Idempotency-Key", "in": "header", "schema": {"type": "string"}}
+_HONOURED_BY_ALL = {"limits", "all", "warm", "entry"}
+"""With no other options, a stored problem need not be opened to accept a submission."""
 
 
 class _Query(BaseModel):
@@ -116,20 +121,21 @@ async def _find(dispatcher: Dispatcher, token: str) -> StoredSubmission:
 
 async def _build_job(dispatcher: Dispatcher, body: models.NewSubmission, base64: bool) -> Job:
     read = partial(decode_field, is_base64=base64)
+    stated = body.model_dump(include=OPTIONS.keys() - {"language"}, exclude_defaults=True)
+    if "checker" in stated:
+        stated["checker"] = {name: read(text, name) for name, text in stated["checker"].items()}
+    options = JudgeOptions.from_json(stated)
+    dispatcher.queue.require_known(stated)
+    for limits in (options.limits, *(options.language_limits or {}).values()):
+        require_within(limits, dispatcher.settings.max_limits, "the")
     job = Job(
         dialect="native",
         language=dispatcher.language(body.language),
         source=read(body.source, "source"),
-        limits=Limits(**vars(body.limits) if body.limits else {}),
+        options=replace(options, preload=dispatcher.settings.preload) if options.warm else options,
         max_limits=dispatcher.settings.max_limits,
         include={name: read(text, name) for name, text in body.files.items()},
-        entry=body.entry,
-        all=body.all,
-        tolerance=body.tolerance,
-        warm=body.warm,
-        preload=dispatcher.settings.preload,
     )
-    require_within(job.limits, job.max_limits, "the")
     if body.problem is None:
         job.tests = [
             InlineTest(
@@ -140,16 +146,25 @@ async def _build_job(dispatcher: Dispatcher, body: models.NewSubmission, base64:
             )
             for case in ([models.Case.model_construct()] if body.tests is None else body.tests)
         ]
-        tests = read_cases(test.case() for test in job.tests).tests
-        asserts.require_python(catalog.named(job.language), tests)
+        _require_judgeable(dispatcher, job)
     elif body.tests is not None:
         raise InputError("there are both tests and a problem; give one")
+    elif options.checker:
+        raise InputError("a checker could reveal a stored problem's tests; leave out checker")
     else:
         summary = await find_problem(dispatcher, body.problem)
         require_allowed(catalog.named(job.language), summary["languages"])
         job.archive = summary["digest"]
+        if stated.keys() - _HONOURED_BY_ALL:
+            await asyncio.to_thread(_require_judgeable, dispatcher, job)
     job.validate()
     return job
+
+
+def _require_judgeable(dispatcher: Dispatcher, job: Job) -> None:
+    """Refuse now the options and tests that a worker could only answer with JE."""
+    problem = apply_options(problem_of(job, dispatcher.problem_cache), job.options)
+    require_judgeable(catalog.named(job.language), problem)
 
 
 def _view(submission: StoredSubmission, base64: bool) -> Json:

@@ -1,0 +1,13 @@
+"""How an output is judged: by the built-in comparison, or by a program of some convention."""
+
+from judgebox.judging.checkers.base import Checker
+from judgebox.judging.checkers.icpc import IcpcChecker
+from judgebox.judging.checkers.testlib import TestlibChecker
+
+CHECKERS: dict[str, type[Checker]] = {"testlib": TestlibChecker, "icpc": IcpcChecker}
+"""By the name that `Checking.checker_type` has."""
+
+
+def checker_type_of(source: bytes) -> str:
+    """Return the first convention that recognises a checker's source, else ICPC's."""
+    return next((name for name, kind in CHECKERS.items() if kind.recognises(source)), "icpc")

@@ -1,0 +1,1 @@
+"""The built-in comparison of an output with its answer."""

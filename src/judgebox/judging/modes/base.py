@@ -1,0 +1,105 @@
+"""What a mode is, and the steps that modes share."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from judgebox.blobs import Blob
+from judgebox.judging.checkers.base import CheckResult
+from judgebox.judging.checkers.builtin.compare import Stream
+from judgebox.judging.problem_programs import ProblemPrograms
+from judgebox.judging.programs.builder import Runnable
+from judgebox.judging.verdicts import explain_failure, verdict_of_failure
+from judgebox.languages.definition import Language
+from judgebox.limits import ResolvedLimits
+from judgebox.problems.problem import Problem, Test
+from judgebox.results import Run, Status, Verdict
+from judgebox.sandbox.job import Job
+
+Outcome = tuple[Run, CheckResult]
+
+_MERGE_STDERR = ("/bin/sh", "-c", 'exec "$@" 2>&1', "sh")
+
+
+@dataclass(frozen=True, slots=True)
+class RunContext:
+    """A compiled submission, with what all its tests share."""
+
+    submission: Runnable
+    limits: ResolvedLimits
+    programs: ProblemPrograms
+    time_margin: float
+    """How many times its limit a run may take before it is stopped."""
+
+    def job(self, test: Test, stdin: Iterable[bytes]) -> Job:
+        """Return the job that starts the submission on a test."""
+        files, limits = {name: entry.read() for name, entry in test.files.items()}, self.limits
+        checking = self.programs.problem.checking
+        if checking.input_file:
+            stdin = [b"".join(stdin)]
+            files[checking.input_file] = stdin[0]
+        if self.time_margin > 1:
+            cpu_time = limits.cpu_time * self.time_margin
+            wall_time = max(limits.wall_time, cpu_time + 0.5)
+            limits = replace(limits, cpu_time=cpu_time, wall_time=wall_time)
+        collect = [checking.output_file] if checking.output_file else test.collect
+        job = self.submission.job(limits, test.arguments, files, stdin, collect)
+        if test.merges_stderr:
+            return replace(job, command=[*_MERGE_STDERR, *job.command], warm=None)
+        return job
+
+    def run(self, job: Job) -> Run:
+        """Run one of the submission's jobs."""
+        return self.normalised(self.submission.run(job))
+
+    def normalised(self, run: Run) -> Run:
+        """Return a run as it would be with no time margin, and with its output file as stdout."""
+        if name := self.programs.problem.checking.output_file:
+            run = replace(run, stdout_blob=Blob(run.files.get(name, b"")), files={})
+        if self.time_margin > 1 and run.cpu_time > self.limits.cpu_time:
+            return replace(run, status=Status.CPU_LIMIT, cause=None)
+        return run
+
+    def failure(self, run: Run) -> CheckResult | None:
+        """Return the result of a run that crashed or went over a limit, else None."""
+        if run.status == Status.OK:
+            return None
+        return CheckResult(verdict_of_failure(run.status), explain_failure(run, self.limits))
+
+
+class Mode(Protocol):
+    """One way to run a test."""
+
+    def recognises(self, problem: Problem, test: Test) -> bool:
+        """Tell whether the test is of this mode's kind."""
+
+    def require(self, language: Language, problem: Problem) -> None:
+        """Raise `InputError` for a language or a kind of checking that it cannot honour."""
+
+    def run(self, context: RunContext, test: Test) -> Outcome:
+        """Run the submission on the test, and check what it did."""
+
+
+def run_passes(
+    context: RunContext,
+    test: Test,
+    run_pass: Callable[[RunContext, Test, Stream, Mapping[str, bytes]], Outcome],
+) -> Outcome:
+    """Run a test, and again while the validator gives a next input. The greatest figures count."""
+    passes = context.programs.problem.checking.passes
+    run, check = run_pass(context, test, test.input, {})
+    for _ in range(1, passes):
+        if check.next_input is None:
+            break
+        earlier = run
+        run, check = run_pass(context, test, Blob(check.next_input).chunks, check.feedback)
+        run = replace(
+            run,
+            cpu_time=max(run.cpu_time, earlier.cpu_time),
+            wall_time=max(run.wall_time, earlier.wall_time),
+            peak_memory=max(run.peak_memory, earlier.peak_memory),
+        )
+    if check.next_input is not None:
+        message = f"the validator wants more passes than the {passes} allowed"
+        return run, CheckResult(Verdict.JE, message)
+    return run, check

@@ -1,0 +1,1 @@
+"""Building and starting programs in the sandbox: submissions, checkers and graders alike."""
