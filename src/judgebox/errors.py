@@ -18,4 +18,4 @@ class Cancelled(JudgeboxError):
 
 
 class Unavailable(JudgeboxError):
-    """The work cannot be done just now: the database or the broker is down, or the queue is full."""
+    """The work must wait: the database or the broker is down, or the queue is full."""
