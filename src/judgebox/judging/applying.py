@@ -89,16 +89,11 @@ def _with_tests(problem: Problem, change: Callable[[Test], Test]) -> Problem:
 def _within_maximum(problem: Problem, maximum: ResolvedLimits) -> Problem:
     """Keep a package from raising its checker's or the compiler's limits above the operator's."""
     checking, rules = problem.checking, problem.submission_rules
-    if not (
-        checking.checkers or checking.interactor or problem.grader or rules.compiling != NO_LIMITS
-    ):
+    if not problem.programs() and rules.compiling == NO_LIMITS:
         return problem
     usual = resolve_limits(Checking().limits)
-    for_checkers = replace(
-        maximum,
-        cpu_time=max(maximum.cpu_time, usual.cpu_time),
-        memory=max(maximum.memory, usual.memory),
-    )
+    cpu_time, memory = max(maximum.cpu_time, usual.cpu_time), max(maximum.memory, usual.memory)
+    for_checkers = replace(maximum, cpu_time=cpu_time, memory=memory)
     return replace(
         problem,
         checking=replace(checking, limits=capped(checking.limits, for_checkers)),

@@ -99,19 +99,16 @@ class JudgeOptions:
         bool, Option("limits", "Multiply the time limits by the language's factor.")
     ] = False
     language: Annotated[
-        str | None,
-        Option("submission", "The language, where the extension does not tell.", "NAME", text_of),
+        str | None, Option("submission", "The language. Default: by extension.", "NAME", text_of)
     ] = None
     entry: Annotated[
         str | None, Option("submission", "The main file or class.", "NAME", text_of)
     ] = None
     include: Annotated[
-        tuple[str, ...],
-        Option("submission", "Add starter files or a jar.", "PATH", _paths, local=True),
+        tuple[str, ...], Option("submission", "Add starter files.", "PATH", _paths, local=True)
     ] = ()
     root: Annotated[
-        str | None,
-        Option("problem", "Let a package's links lead into DIR.", "DIR", text_of, local=True),
+        str | None, Option("problem", "Let a package link into DIR.", "DIR", text_of, local=True)
     ] = None
     raw_input: Annotated[bool, Option("problem", "Keep a BOM, CRLF or UTF-16 in inputs.")] = False
     all: Annotated[bool, Option("check", "Run the remaining tests after a failure.")] = False
@@ -119,16 +116,13 @@ class JudgeOptions:
         float | None, Option("check", "Absolute or relative error in numbers.", "X", _tolerance)
     ] = None
     checker: Annotated[
-        str | dict[str, bytes] | None,
-        Option("check", "The source of a program that checks outputs.", "FILE", _program),
+        str | dict[str, bytes] | None, Option("check", "An output checker.", "FILE", _program)
     ] = None
     warm: Annotated[
-        bool | None,
-        Option("run", "Fork Python runs from a started interpreter.", flag="--warm/--cold"),
+        bool | None, Option("run", "Fork Python from a started interpreter.", flag="--warm/--cold")
     ] = None
     preload: Annotated[
-        tuple[str, ...],
-        Option("run", "Have that interpreter load this module.", "MODULE", _modules, local=True),
+        tuple[str, ...], Option("run", "Import it in warm Python.", "MODULE", _modules, local=True)
     ] = ()
 
     def __post_init__(self) -> None:

@@ -74,8 +74,8 @@ class ProblemJudge:
 
     def judge_with(self, runner: TestRunner, observer: Observer | None = None) -> Judgement:
         """Return the judgement of the submission that `runner` compiles and runs."""
-        judge = SubmissionJudge(self.programs, runner, observer or Observer(), self.options.all)
-        return judge.judge()
+        observer = observer or Observer()
+        return SubmissionJudge(self.programs, runner, observer, self.options.all).judge()
 
 
 def read_submission(

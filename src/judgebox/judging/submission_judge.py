@@ -13,7 +13,7 @@ from judgebox.judging.scoring import GroupScorer, score_of
 from judgebox.judging.verdicts import PASSING, overall_verdict
 from judgebox.limits import ResolvedLimits, public_limits
 from judgebox.problems.problem import Test
-from judgebox.results import CaseResult, GroupResult, Judgement, Run, Status, Verdict
+from judgebox.results import CaseResult, Judgement, Run, Verdict
 from judgebox.units import KiB
 
 _EXCERPT = 4 * KiB
@@ -66,9 +66,8 @@ class ExcerptObserver(Observer):
         stdout, stderr = result.stdout_blob, result.stderr_blob
         if max(stdout.size, stderr.size) <= size:
             return result
-        return replace(
-            result, stdout_blob=Blob(stdout.head(size)), stderr_blob=Blob(stderr.tail(size))
-        )
+        stdout, stderr = Blob(stdout.head(size)), Blob(stderr.tail(size))
+        return replace(result, stdout_blob=stdout, stderr_blob=stderr)
 
 
 class SubmissionJudge:
@@ -94,22 +93,15 @@ class SubmissionJudge:
                 return self._judgement(self._run_until_failure())
             scorer = GroupScorer(self._judge_test, self._wants_more, self._programs.grader)
             verdict, score = scorer.grade(problem.scoring)
-            return self._judgement(verdict, score=score, groups=list(scorer.groups.values()))
+            return replace(self._judgement(verdict, score=score), groups=[*scorer.groups.values()])
         except CompileError as error:
-            runner.compile_output, score = error.output, 0.0
-            return self._judgement(
-                Verdict.CE, str(error), score if problem.scoring else None, status=error.status
-            )
+            judgement = self._judgement(Verdict.CE, str(error), 0.0 if problem.scoring else None)
+            return replace(judgement, compile_output=error.output, compile_status=error.status)
         except HostError as error:
             return self._judgement(Verdict.JE, str(error))
 
     def _judgement(
-        self,
-        verdict: Verdict,
-        message: str = "",
-        score: float | None = None,
-        groups: Sequence[GroupResult] = (),
-        status: Status | None = None,
+        self, verdict: Verdict, message: str = "", score: float | None = None
     ) -> Judgement:
         results = self._results
         return Judgement(
@@ -122,8 +114,6 @@ class SubmissionJudge:
             limits=public_limits(self._runner.limits),
             compile_output=self._runner.compile_output,
             tests=results,
-            groups=list(groups),
-            compile_status=status,
         )
 
     def _wants_more(self) -> bool:
@@ -142,11 +132,9 @@ class SubmissionJudge:
 
     def _judge_test(self, test: Test) -> CaseResult:
         self._observer.testing(test.name)
+        linked = self._linked.get(test.same_as)
         try:
-            if linked := self._linked.get(test.same_as):
-                result = self._result(test, *linked)
-            else:
-                result = self._run(test)
+            result = self._result(test, *linked) if linked else self._run(test)
         except HostError as error:
             result = CaseResult(
                 name=test.name,
