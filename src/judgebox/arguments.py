@@ -8,6 +8,9 @@ from judgebox.errors import InputError
 
 StrPath = str | os.PathLike[str]
 
+_TRUE = ("1", "true", "t", "yes", "y", "on")
+_FALSE = ("", "0", "false", "f", "no", "n", "off")
+
 
 def text_of(value: Any, name: str) -> str:
     """Return a `str` or a path as text."""
@@ -32,6 +35,14 @@ def command_words(command: Any) -> list[str]:
     if not words:
         raise InputError("the command is empty; give the program and its arguments")
     return words
+
+
+def is_switched_on(variable: str) -> bool:
+    """Read a boolean from the environment. Unset or empty is false."""
+    value = os.environ.get(variable, "").strip().lower()
+    if value not in (*_TRUE, *_FALSE):
+        raise InputError(f"{variable} takes true or false, not {value!r}; set it to 1 or 0")
+    return value in _TRUE
 
 
 def variables_of(env: Any) -> dict[str, str]:

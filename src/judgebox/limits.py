@@ -102,7 +102,7 @@ def limits_from_json(fields: Any) -> Limits:
 def exceeded(limits: Limits | ResolvedLimits, maximum: ResolvedLimits) -> dict[str, Any]:
     """Return the maximum of each limit that is stated above it."""
     pairs = ((name, getattr(limits, name), getattr(maximum, name)) for name in Limits.__slots__)
-    return {name: most for name, asked, most in pairs if asked and most and asked > most}
+    return {name: cap for name, asked, cap in pairs if asked and cap and asked > cap}
 
 
 def capped(limits: _Limits, maximum: ResolvedLimits | None) -> _Limits:

@@ -31,7 +31,7 @@ def seal(fd: int) -> None:
     fcntl.fcntl(fd, _ADD_SEALS, _EVERY_SEAL)
 
 
-def write_all(fd: int, data: bytes) -> None:
+def write_all(fd: int, data: bytes | bytearray) -> None:
     """Write all of `data`, waiting for room if the descriptor does not block."""
     rest = memoryview(data)
     while rest:

@@ -23,8 +23,7 @@ class Status(StrEnum):
     MEMORY_LIMIT = "memory_limit"
     OUTPUT_LIMIT = "output_limit"
 
-    def __repr__(self) -> str:
-        return repr(self.value)
+    __repr__ = str.__repr__
 
 
 class Verdict(StrEnum):
@@ -42,8 +41,7 @@ class Verdict(StrEnum):
     RAN = "RAN"
     """Within the limits, on a problem that has no answers."""
 
-    def __repr__(self) -> str:
-        return repr(self.value)
+    __repr__ = str.__repr__
 
 
 _NOT_IN_JSON = {"files", "stdout_blob", "stderr_blob", "feedback", "compile_status"}
@@ -138,12 +136,12 @@ class Judgement:
 
 
 def _json_of(result: Any) -> dict[str, Any]:
-    return {name: getattr(result, name) for name in _json_names(result.__class__)}
+    return {name: getattr(result, name) for name in json_names(result.__class__)}
 
 
 @cache
-def _json_names(kind: type) -> list[str]:
-    """What a run and a test have in common comes last."""
+def json_names(kind: type) -> list[str]:
+    """Return the fields in a result's JSON form. What a run and a test have in common is last."""
     common = {each.name for each in fields(_Outcome)}
     names = (each.name for each in fields(kind) if each.name not in _NOT_IN_JSON)
     return sorted(names, key=common.__contains__)

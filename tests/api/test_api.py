@@ -90,11 +90,11 @@ def test_a_judgement_can_be_pickled_and_dumped(sandbox):
 
 
 @pytest.mark.parametrize("name", ["run", "judge"])
-def test_twins_take_the_same_arguments(name):
-    plain, twin = getattr(judgebox, name), getattr(judgebox, f"{name}_async")
-    assert inspect.signature(plain) == inspect.signature(twin)
+def test_async_functions_take_the_same_arguments(name):
+    plain, async_version = getattr(judgebox, name), getattr(judgebox, f"{name}_async")
+    assert inspect.signature(plain) == inspect.signature(async_version)
     assert "self" not in inspect.signature(plain).parameters
-    assert inspect.iscoroutinefunction(twin)
+    assert inspect.iscoroutinefunction(async_version)
 
 
 def test_every_public_name_resolves():
@@ -144,7 +144,7 @@ def test_coroutines_run_side_by_side(tmp_path):
     assert [run.stdout for run in asyncio.run(main())] == [b"a\n", b"b\n"]
 
 
-def test_a_coroutine_raises_what_its_twin_would():
+def test_a_coroutine_raises_what_the_blocking_function_would():
     with pytest.raises(JudgeboxError, match="does not exist"):
         asyncio.run(judgebox.judge_async("nothing.py", CASES))
 
@@ -160,15 +160,15 @@ def is_running(mark):
 
 
 @pytest.mark.timeout(60)
-@pytest.mark.parametrize("twin", ["run", "judge"])
-def test_cancelling_kills_the_run(sandbox, twin):
+@pytest.mark.parametrize("async_version", ["run", "judge"])
+def test_cancelling_kills_the_run(sandbox, async_version):
     mark, limits = f"100.{uuid4().int}", Limits(wall_time=100)
     source = Source(f"import os\nos.execvp('sleep', ['sleep', '{mark}'])", "python")
 
     async def main():
         task = asyncio.create_task(
             sandbox.run_async(["sleep", mark], limits=limits)
-            if twin == "run"
+            if async_version == "run"
             else sandbox.judge_async(source, CASES * 2, limits=limits, all=True)
         )
         while not is_running(mark):

@@ -37,8 +37,8 @@ def test_without_cgroups_it_warns_drops_every_privilege_and_continues():
 
 def test_a_name_gives_the_ids_and_the_home():
     user = pwd.getpwnam("nobody")
-    said = as_root("nobody", "/bin/sh", "-c", "echo $(id -u) $(id -G) $USER $HOME").stdout
-    assert said == f"{user.pw_uid} {user.pw_gid} nobody {user.pw_dir}\n"
+    printed = as_root("nobody", "/bin/sh", "-c", "echo $(id -u) $(id -G) $USER $HOME").stdout
+    assert printed == f"{user.pw_uid} {user.pw_gid} nobody {user.pw_dir}\n"
 
 
 @pytest.mark.parametrize(

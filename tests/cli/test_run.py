@@ -190,8 +190,8 @@ def test_bad_input_gets_one_line(cli, arguments, message):
 )
 def test_the_address_space_is_capped_on_request(cli, flags, value):
     line = ["run", "--limiter", "poll", "-m", "64MiB", *flags, "sh", "-c", "ulimit -v"]
-    said = cli(*line, env={"JUDGEBOX_CAP_ADDRESS_SPACE": value}).stdout
-    assert said == ("unlimited\n" if value == "0" else f"{128 * 1024}\n")
+    printed = cli(*line, env={"JUDGEBOX_CAP_ADDRESS_SPACE": value}).stdout
+    assert printed == ("unlimited\n" if value == "0" else f"{128 * 1024}\n")
 
 
 def test_no_isolation_is_given_only_by_name(cli):

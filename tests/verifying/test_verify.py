@@ -103,7 +103,7 @@ def test_the_limit_is_derived_even_from_submissions_that_are_not_shown(verify):
     assert (problem["time_limit"], list(agreement(problem))) == (2, ["b.sh"])
 
 
-def test_nearness_to_the_limit_is_warned_of_and_a_miss_is_told_apart(verify):
+def test_a_time_near_the_limit_warns_and_a_timing_disagreement_is_marked(verify):
     submissions = {"accepted/a.c": BURN % 200, "accepted/b.c": BURN % 400, "accepted/c.sh": RIGHT}
     submissions |= {"time_limit_exceeded/a.c": BURN % 400, "time_limit_exceeded/b.sh": SLOW}
     rows = verify(submissions)["submissions"]
@@ -111,7 +111,7 @@ def test_nearness_to_the_limit_is_warned_of_and_a_miss_is_told_apart(verify):
     assert [each["time_only"] for each in rows] == [False, True, False, False, False]
 
 
-def test_a_contest_goes_on_past_a_broken_package_and_shows_a_grid(cli, tmp_path):
+def test_a_contest_continues_after_a_broken_package_and_shows_a_grid(cli, tmp_path):
     solutions = '<solutions><solution tag="main"><source path="a.sh"/></solution></solutions>'
     write(tmp_path / "day1/a", BASE | {"submissions/wrong_answer/a.sh": right_below(2)})
     write(tmp_path / "day1/b", BASE | {"data/secret/9.in": ""})
@@ -156,7 +156,7 @@ def test_python_2_runs_as_such(verify):
         (b"def broken(:", False),
     ],
 )
-def test_python_2_is_told_by_its_words(code, is_old):
+def test_python_2_is_detected_from_its_syntax(code, is_old):
     assert is_python2([code]) == is_old
 
 

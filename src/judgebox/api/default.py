@@ -7,7 +7,7 @@ from inspect import iscoroutinefunction
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
 from judgebox.api.sandbox import Sandbox
-from judgebox.errors import InputError
+from judgebox.arguments import is_switched_on
 from judgebox.languages.overrides import overrides_from_environment
 
 P = ParamSpec("P")
@@ -23,22 +23,12 @@ def _sandbox() -> Sandbox:
             Sandbox(
                 isolation=os.environ.get("JUDGEBOX_ISOLATION") or "auto",
                 limiter=os.environ.get("JUDGEBOX_LIMITER") or "auto",
-                cap_address_space=_is_on("JUDGEBOX_CAP_ADDRESS_SPACE"),
+                cap_address_space=is_switched_on("JUDGEBOX_CAP_ADDRESS_SPACE"),
                 toolchains=overrides_from_environment(),
                 image=os.environ.get("JUDGEBOX_IMAGE") or None,
             )
         )
     return _made[0]
-
-
-def _is_on(variable: str) -> bool:
-    """Read a switch as the command line does."""
-    value = os.environ.get(variable, "").strip().lower()
-    if value in ("1", "true", "t", "yes", "y", "on"):
-        return True
-    if value in ("", "0", "false", "f", "no", "n", "off"):
-        return False
-    raise InputError(f"{variable} is {value!r}; set it to 1 or 0")
 
 
 def _on_default(method: Callable[Concatenate[Sandbox, P], T]) -> Callable[P, T]:

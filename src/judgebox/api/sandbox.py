@@ -25,9 +25,9 @@ _cancellation: ContextVar[Cancellation | None] = ContextVar("cancellation", defa
 """How a coroutine stops the method that works for it."""
 
 
-def _async_twin(method: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
+def _as_coroutine(method: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
     @wraps(method)
-    async def twin(*args: P.args, **kwargs: P.kwargs) -> T:
+    async def coroutine(*args: P.args, **kwargs: P.kwargs) -> T:
         from judgebox.api.threads import in_thread
 
         def work(cancel: Cancellation) -> T:
@@ -36,12 +36,12 @@ def _async_twin(method: Callable[P, T]) -> Callable[P, Coroutine[Any, Any, T]]:
 
         return await in_thread(lambda cancel: copy_context().run(work, cancel))
 
-    twin.__name__ += "_async"
-    twin.__qualname__ += "_async"
-    twin.__doc__ = (
+    coroutine.__name__ += "_async"
+    coroutine.__qualname__ += "_async"
+    coroutine.__doc__ = (
         f"Like `{method.__name__}`. Cancelling it kills the run, and awaits the clean-up."
     )
-    return twin
+    return coroutine
 
 
 class Sandbox:
@@ -165,8 +165,8 @@ class Sandbox:
         builder = ProgramBuilder(self._runner, self._toolchains, cancel=cancel)
         return ProblemJudge.load(builder, problem, options).judge(source)
 
-    run_async = _async_twin(run)
-    judge_async = _async_twin(judge)
+    run_async = _as_coroutine(run)
+    judge_async = _as_coroutine(judge)
 
     def close(self) -> None:
         """Release the sandbox's processes and cgroups."""

@@ -19,21 +19,13 @@ from judgebox.batch.tasks import id_of
 from judgebox.errors import HostError, InputError
 from judgebox.files.entry import label_of
 from judgebox.files.text import printable
+from judgebox.linux import write_all
 
 Line = dict[str, Any]
 
 FORMAT = 1
-COLUMNS = (
-    "student",
-    "verdict",
-    "passed",
-    "tests_passed",
-    "tests_total",
-    "score",
-    "message",
-    "path",
-)
 
+_COLUMNS = ("verdict", "passed", "tests_passed", "tests_total", "score", "message")
 _FORMULA = re.compile(r"""(?:^|(?<=;))(?=[ "]*[-=+@\uff0b\uff0d\uff1d\uff20])""")
 
 
@@ -47,7 +39,7 @@ class Output:
 
     def __init__(self, path: Path, inputs: dict[str, str], *, of_class: bool) -> None:
         self._label, self._is_csv = label_of(path), path.suffix.lower() == ".csv"
-        self._columns = COLUMNS if of_class else ("task_id", *COLUMNS[1:-1])
+        self._columns = ("student", *_COLUMNS, "path") if of_class else ("task_id", *_COLUMNS)
         if path.suffix.lower() in (".gz", ".xlsx", ".parquet") or (
             path.exists() and not path.is_file()
         ):
@@ -137,8 +129,7 @@ class Output:
 
     def _append(self, data: bytes) -> None:
         with self._writing():
-            while data:
-                data = data[self._file.write(data) :]
+            write_all(self._file.fileno(), data)
 
     @contextlib.contextmanager
     def _writing(self) -> Iterator[None]:

@@ -28,8 +28,8 @@ _ONE_VALUE = re.compile(rb'\s*(?:\[ *[]{\n\t]|\{[ \t]*\n[ \t]*")')
 class Record(NamedTuple):
     """One line, or one item of an array. `text` is None where it is too long."""
 
-    number: int
-    unit: str
+    place: str
+    """Where it is, for messages."""
     text: bytes | None
 
     def fields(self) -> dict[str, Any]:
@@ -42,11 +42,6 @@ class Record(NamedTuple):
         if not isinstance(value, dict):
             raise InputError("it is no JSON object; write it as {...}")
         return value
-
-    @property
-    def place(self) -> str:
-        """Where it is, for messages."""
-        return f"{self.unit} {self.number}"
 
 
 def parse(text: bytes | str) -> Any:
@@ -91,9 +86,9 @@ def _lines(chunks: Iterable[bytes]) -> Iterator[Record]:
         *ends, rest = chunk.split(b"\n")
         for end in ends:
             if size + len(end) > MAX_RECORD:
-                yield Record(number, "line", None)
+                yield Record(f"line {number}", None)
             elif text := b"".join([*held, end]).strip():
-                yield Record(number, "line", text.removeprefix(b"\xef\xbb\xbf"))
+                yield Record(f"line {number}", text.removeprefix(b"\xef\xbb\xbf"))
             number, size, held = number + 1, 0, []
         if (size := size + len(rest)) <= MAX_RECORD:
             held.append(rest)
@@ -112,7 +107,7 @@ def _items(chunks: Iterable[bytes], label: str) -> Iterator[Record]:
     except (ValueError, RecursionError) as error:
         raise InputError(f"{label} is not valid JSON ({printable(str(error)[:200])})") from None
     for number, item in enumerate(value if isinstance(value, list) else [value], 1):
-        yield Record(number, "item", json.dumps(item).encode())
+        yield Record(f"item {number}", json.dumps(item).encode())
 
 
 def _decompressed(entry: Entry) -> Iterator[bytes]:

@@ -9,7 +9,8 @@ from judgebox.batch.digests import digest_of, path_digest
 from judgebox.batch.records import Record, read_records
 from judgebox.batch.tasks import FILE_SIZE_LIMITS, Tasks
 from judgebox.errors import InputError
-from judgebox.files.entry import is_junk, label_of, reading
+from judgebox.files.entry import label_of
+from judgebox.files.folder import names_in
 from judgebox.files.text import printable
 from judgebox.files.tree import file_entry, is_tree
 from judgebox.judging.problem_judge import read_submission
@@ -23,7 +24,9 @@ _CODE_KEYS = ("solution", "completion", "code", "source_code", "source")
 class Sample(Protocol):
     """One program to judge, which gets one line of the output."""
 
-    place: str
+    @property
+    def place(self) -> str:
+        """Where it is, for messages."""
 
     def fields(self) -> dict[str, Any]:
         """Return what its line starts with. Raises `InputError`."""
@@ -32,13 +35,7 @@ class Sample(Protocol):
         """Return what to judge. Raises `InputError`."""
 
 
-class _Line:
-    def __init__(self, record: Record) -> None:
-        self._record, self.place = record, record.place
-
-    def fields(self) -> dict[str, Any]:
-        return self._record.fields()
-
+class _Line(Record):
     def read(self, fields: dict[str, Any], tasks: Tasks) -> tuple[Submission, Task]:
         task = tasks.find(fields)
         key = next((key for key in _CODE_KEYS if fields.get(key) is not None), None)
@@ -82,12 +79,9 @@ class Samples:
     def __init__(self, path: Path, others: list[Path]) -> None:
         self.is_class = path.is_dir()
         if self.is_class:
-            with reading(label_of(path)):
-                names = sorted(x for x in os.listdir(path) if not (is_junk(x) or x.startswith(".")))
-            taken = {each.resolve() for each in others}
-            self._students = [
-                _Student(path / x, path) for x in names if path.resolve() / x not in taken
-            ]
+            taken, real = {each.resolve() for each in others}, path.resolve()
+            names = (name for name in names_in(path) if real / name not in taken)
+            self._students = [_Student(path / name, path) for name in names]
             self.count = len(self._students)
             self.digest = digest_of(repr(each.digest()).encode() for each in self._students)
         elif is_tree(path):
@@ -101,4 +95,4 @@ class Samples:
             raise InputError(f"{label_of(path)} holds no samples")
 
     def __iter__(self) -> Iterator[Sample]:
-        yield from self._students if self.is_class else map(_Line, read_records(self._file))
+        yield from self._students if self.is_class else map(_Line._make, read_records(self._file))

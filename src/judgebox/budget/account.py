@@ -24,7 +24,6 @@ class Account:
         self.tree = ProcessTree(hello["tool"])
         self.answer: str | None = None
         self.cpu_time = 0.0
-        self.peak_memory = 0
         self._started: float = hello["started"]
         self._cpu = CpuCounter(offset=hello["reaped_cpu"], task_clock=hello["task_clock"])
         self._cgroup = dedicated_cpu_cgroup(self.tree.root, limits.cpu_time, limits.wall_time)
@@ -39,18 +38,12 @@ class Account:
         if source == "machine":
             caps.append((limit, lambda exact_above: limit - memory.available()))
         elif source != "cgroup":
-            caps.append((limit, self.memory))
+            caps.append((limit, self.tree.memory))
         return [MemoryMonitor(self.limits, cap, read) for cap, read in caps]
-
-    def memory(self, exact_above: float = float("inf")) -> int:
-        """Return the bytes that the tool and its descendants hold: see `ProcessTree.memory`."""
-        held = self.tree.memory(exact_above=exact_above)
-        self.peak_memory = max(self.peak_memory, self.tree.lower_bound)
-        return held
 
     def update(self) -> None:
         """Bring the CPU time and the peak up to date."""
-        self.memory()
+        self.tree.memory()
         own = self._cpu.read(self.tree.processes()) + self.limits.cpu_used
         self.cpu_time = max(own, self._cgroup.cpu_time() if self._cgroup else 0)
 
@@ -79,7 +72,7 @@ class Account:
             **self.state(),
             "limits": {name: getattr(limits, name) for name in limits.sources},
             "sources": limits.sources,
-            "peak_memory": self.peak_memory,
+            "peak_memory": self.tree.peak,
             "cpu_time": round(self.cpu_time, 3),
             "cpu_source": "cgroup" if self._cgroup else "processes",
             "wall_time": round(self.wall_time, 3),

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Self
@@ -9,6 +10,7 @@ from typing import Self
 from judgebox.arguments import StrPath, command_words, text_of, variables_of
 from judgebox.budget import statistics
 from judgebox.budget.account import UNKNOWN
+from judgebox.budget.answers import watcher
 from judgebox.budget.channel import Message
 from judgebox.budget.limits import resolve_budget
 from judgebox.budget.running import run_step
@@ -57,7 +59,7 @@ class Budget:
         self._stack = contextlib.ExitStack()
         self._lock = threading.Lock()
         self._queries: dict[int, Queries] = {}
-        self._live: WatchdogClient | None = None
+        self._open_client: WatchdogClient | None = None
         self._owner = 0
         self._last_state: Message | None = None
 
@@ -66,7 +68,7 @@ class Budget:
             raise InputError("a process has one budget at a time, and each is entered only once")
         if self._stats:
             statistics.load(self._stats)
-        self._live = self._stack.enter_context(under_watchdog(self._limits, self._stats))
+        self._open_client = self._stack.enter_context(under_watchdog(self._limits, self._stats))
         self._owner = os.getpid()
         _open.add(self._owner)
         return self
@@ -79,18 +81,18 @@ class Budget:
             failed = kind is not None and not issubclass(kind, SystemExit)
             if failed:
                 limit = "memory" if kind is MemoryError else None
-                self._link.tell("cut_short", what="tool", limit=limit, detail=repr(kind))
+                self._client.notify("cut_short", what="tool", limit=limit, detail=repr(kind))
             exhausted = self.exhausted
-            state = self._link.ask("close", ending="error" if failed else "finished")
-            self._last_state, self._live = state | {"exhausted": exhausted}, None
+            state = self._client.call("close", ending="error" if failed else "finished")
+            self._last_state, self._open_client = state | {"exhausted": exhausted}, None
             if queries := self._queries.get(self._owner):
                 queries.close()
 
     @property
-    def _link(self) -> WatchdogClient:
-        if not self._live:
+    def _client(self) -> WatchdogClient:
+        if not self._open_client:
             raise InputError("this budget is not open; use it within `with Budget(...) as budget:`")
-        return self._live
+        return self._open_client
 
     @property
     def limits(self) -> Limits:
@@ -100,7 +102,7 @@ class Budget:
     @property
     def exhausted(self) -> bool:
         """Whether time is so nearly up that the tool should conclude."""
-        return bool(self._last_state["exhausted"]) if self._last_state else self._link.exhausted
+        return bool(self._last_state["exhausted"]) if self._last_state else self._client.exhausted
 
     def run(
         self,
@@ -121,7 +123,7 @@ class Budget:
         Raises `JudgeboxError` for a command that cannot start.
         """
         return run_step(
-            self._link,
+            self._client,
             command_words(command),
             Limits(cpu_time=cpu_time, wall_time=wall_time, memory=memory),
             watch=line_by_line(on_line) if on_line else None,
@@ -139,7 +141,7 @@ class Budget:
         """
         if not callable(interrupt):
             raise InputError(f"interruptible takes a function to call, not {interrupt!r}")
-        client = self._link
+        client = self._client
         with self._lock:
             if os.getpid() not in self._queries:
                 self._queries[os.getpid()] = Queries(client)
@@ -151,15 +153,15 @@ class Budget:
             raise InputError(
                 f"an answer must be text of 1 to {MAX_ANSWER:,} characters, not {answer!r:.80}"
             )
-        self._link.tell("record", answer=answer)
+        self._client.notify("record", answer=answer)
 
     def incomplete(self, reason: str) -> None:
         """Note that some work was left undone, so that `conclude` makes no claim."""
-        self._link.tell("cut_short", what="tool", limit=None, detail=str(reason)[:200])
+        self._client.notify("cut_short", what="tool", limit=None, detail=str(reason)[:200])
 
     def conclude(self, claim: str) -> str:
         """Return the recorded answer; else `claim` if nothing was cut short; else `UNKNOWN`."""
-        state = self._last_state or self._link.ask("conclude")
+        state = self._last_state or self._client.call("conclude")
         return state.get("answer") or (claim if state.get("complete") else UNKNOWN)
 
     def jvm_options(self, *, short_lived: bool = True) -> list[str]:
@@ -173,3 +175,14 @@ class Budget:
             "-XX:-UsePerfData",
             *(["-XX:TieredStopAtLevel=1"] if short_lived else []),
         ]
+
+
+def run_tool(budget: Budget, command: list[str], answer: str | None) -> Run:
+    """Enter a budget, and run a whole tool in it. A line that matches `answer` is recorded."""
+    watch = watcher(answer, lambda line: budget.record(line[:MAX_ANSWER])) if answer else None
+    with budget:
+        previous = signal.signal(signal.SIGTERM, lambda *_: budget._client.notify("terminate"))
+        try:
+            return run_step(budget._client, command, Limits(), watch=watch, is_tool=True)
+        finally:
+            signal.signal(signal.SIGTERM, previous)

@@ -46,9 +46,9 @@ def run_step(
     stdout: Destination = None,
     cwd: str | None = None,
     env: Mapping[str, str] | None = None,
-    gently: bool = False,
+    is_tool: bool = False,
 ) -> Run:
-    """Return the step's run. With `gently`, it gets SIGTERM first when time is nearly up."""
+    """Return the step's run. A whole tool keeps stdin, and gets SIGTERM before it is killed."""
     label = shlex.join(command)[:200]
     wall_time = limits.wall_time or (limits.cpu_time and 2 * limits.cpu_time + 1)
     with contextlib.ExitStack() as stack:
@@ -56,7 +56,7 @@ def run_step(
         stack.callback(out.close)
         err = Stream(stack.enter_context(writer(None, 2)))
         stack.callback(err.close)
-        stdin = os.dup(0) if gently else os.open(os.devnull, os.O_RDONLY)
+        stdin = os.dup(0) if is_tool else os.open(os.devnull, os.O_RDONLY)
         stack.callback(os.close, stdin)
         reply = client.request(
             "run",
@@ -66,7 +66,7 @@ def run_step(
             cwd=os.path.abspath(cwd or "."),
             env={**os.environ, **(env or {})},
             limits={"cpu_time": limits.cpu_time, "wall_time": wall_time, "memory": limits.memory},
-            gently=gently,
+            is_tool=is_tool,
         )
         with reply:  # Closing it early kills the step.
             forward((out, err), until=reply.fileno())
@@ -77,7 +77,7 @@ def run_step(
     run = _run_of(outcome, out, err)
     if run.cause in ("out_of_memory", "killed"):
         limit = "memory" if run.cause == "out_of_memory" else "signal"
-        client.tell("cut_short", what="step", limit=limit, detail=label)
+        client.notify("cut_short", what="step", limit=limit, detail=label)
     _log.info("%s ended as %s (%s)", label, run.status, run.cause or "by itself")
     return run
 

@@ -9,10 +9,8 @@ import textwrap
 from collections.abc import Iterable
 from typing import Any, NoReturn
 
+from judgebox.arguments import is_switched_on
 from judgebox.errors import InputError
-
-_TRUE = ("1", "true", "t", "yes", "y", "on")
-_FALSE = ("0", "false", "f", "no", "n", "off")
 
 
 class Option(optparse.Option):
@@ -42,10 +40,8 @@ class Option(optparse.Option):
         if self.takes_value():
             for word in text.split() if self.action == "append" else [text]:
                 self.process(self.envvar, word, values, parser)
-        elif text.strip().lower() in _TRUE:
+        elif is_switched_on(self.envvar):
             self.process(self.envvar, None, values, parser)
-        elif text.strip().lower() not in _FALSE:
-            raise InputError(f"{self.envvar} takes true or false, not {text!r}")
 
 
 class _HelpFormatter(optparse.IndentedHelpFormatter):

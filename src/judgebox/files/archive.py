@@ -41,7 +41,8 @@ def list_zip(path: Path, status: os.stat_result, bounds: SizeLimits) -> dict[str
         written = _name_of(info)
         label = f"{label_of(written[:_MAX_NAME])} in {zip_label}"
         parts = _safe_parts(written, label)
-        if not parts or written.endswith("/") or _is_folder(info) or any(map(is_junk, parts)):
+        is_folder = stat.S_ISDIR(info.external_attr >> 16) and not info.file_size
+        if not parts or written.endswith("/") or is_folder or any(map(is_junk, parts)):
             continue
         name = "/".join(parts)
         _require_readable(info, label)
@@ -107,10 +108,6 @@ def _safe_parts(name: str, label: str) -> list[str]:
     if len(name) > _MAX_NAME:
         raise InputError(f"{label} has a name over {_MAX_NAME} characters; shorten it")
     return parts
-
-
-def _is_folder(info: zipfile.ZipInfo) -> bool:
-    return stat.S_ISDIR(info.external_attr >> 16) and not info.file_size
 
 
 def _require_readable(info: zipfile.ZipInfo, label: str) -> None:

@@ -52,11 +52,8 @@ class Entry:
     size: int
     path: Path | None
     """The real file, with links resolved. None in a zip."""
-    _stream: Callable[[], Iterator[bytes]] = field(repr=False)
-
-    def chunks(self) -> Iterator[bytes]:
-        """Yield the bytes in constant memory. Raises `InputError` if they are damaged or gone."""
-        return self._stream()
+    chunks: Callable[[], Iterator[bytes]] = field(repr=False)
+    """Yields the bytes in constant memory. Raises `InputError` if they are damaged or gone."""
 
     def read(self) -> bytes:
         """Return all the bytes."""

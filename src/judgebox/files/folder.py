@@ -38,8 +38,14 @@ class LinkScope(NamedTuple):
 ANYWHERE = LinkScope((Path("/"),))
 
 
+def names_in(path: Path, *, hidden: bool = False) -> list[str]:
+    """Return the sorted names in a folder. Junk and dot files are among them only with `hidden`."""
+    with reading(label_of(path)):
+        return sorted(x for x in os.listdir(path) if hidden or not (is_junk(x) or x[0] == "."))
+
+
 def list_folder(
-    path: Path, bounds: SizeLimits, reach: LinkScope, only: Callable[[str], object]
+    path: Path, bounds: SizeLimits, scope: LinkScope, only: Callable[[str], object]
 ) -> dict[str, Entry]:
     """Return the files below a folder by relative name. See `open_tree`."""
     root = path.resolve()
@@ -54,7 +60,7 @@ def list_folder(
                 label = label_of(os.path.join(path, name))
                 real = parents[-1] / child.name
                 if child.is_symlink():
-                    real = _target(real, label, reach)
+                    real = _target(real, label, scope)
                 with reading(label):
                     status = real.lstat()
                 if not stat.S_ISDIR(status.st_mode):
@@ -69,15 +75,15 @@ def list_folder(
     return dict(walk("", (root,)))
 
 
-def _target(link: Path, label: str, reach: LinkScope) -> Path:
+def _target(link: Path, label: str, scope: LinkScope) -> Path:
     try:
         target = Path(os.path.realpath(link, strict=True))
     except (OSError, RecursionError) as error:
         looped = not isinstance(error, OSError) or error.errno == errno.ELOOP
         fault = "is part of a loop of links" if looped else "links to nothing that can be read"
         raise InputError(f"{label} {fault}; remove the link or mend it") from None
-    if reach != ANYWHERE and not reach.allows(target):
-        raise InputError(f"{label} links outside {reach.refusal}")
+    if scope != ANYWHERE and not scope.allows(target):
+        raise InputError(f"{label} links outside {scope.refusal}")
     return target
 
 

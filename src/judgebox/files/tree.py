@@ -18,16 +18,7 @@ from judgebox.files.entry import (
 )
 from judgebox.files.folder import ANYWHERE, LinkScope, disk_entry, list_folder
 
-__all__ = [
-    "ANYWHERE",
-    "Entry",
-    "LinkScope",
-    "SizeLimits",
-    "Tree",
-    "file_entry",
-    "is_tree",
-    "open_tree",
-]
+__all__ = ["ANYWHERE", "Entry", "SizeLimits", "Tree", "file_entry", "is_tree", "open_tree"]
 
 _DEFAULT_BOUNDS = SizeLimits()
 _ZIP_STARTS = (b"PK\x03\x04", b"PK\x05\x06", b"PK\x07\x08")
@@ -92,13 +83,11 @@ def file_entry(path: Path, *, bounds: SizeLimits = _DEFAULT_BOUNDS) -> Entry:
 
 
 def _status(path: Path) -> os.stat_result:
-    try:
-        with reading(label_of(path)):
+    with reading(label := label_of(path)):
+        try:
             return path.stat()
-    except InputError:
-        raise
-    except ValueError:
-        raise InputError(f"{label_of(path)} holds a character that no path can; check it") from None
+        except ValueError:
+            raise InputError(f"{label} holds a character that no path can; check it") from None
 
 
 def _is_zip(path: Path, status: os.stat_result) -> bool:

@@ -23,16 +23,10 @@ class Capability(IntEnum):
 def read(path: str) -> str:
     """Return the text of a kernel file, or nothing where it cannot be read."""
     try:
-        fd = os.open(path, os.O_RDONLY)
-        try:
-            data = b""
-            while piece := os.read(fd, 1 << 16):
-                data += piece
-        finally:
-            os.close(fd)
+        with open(path, "rb", buffering=0) as file:
+            return os.fsdecode(file.readall())
     except OSError:
         return ""
-    return os.fsdecode(data)
 
 
 class PolledFile:
@@ -58,11 +52,8 @@ class PolledFile:
 
 def write(path: str, text: str) -> None:
     """Write to a kernel file that exists."""
-    fd = os.open(path, os.O_WRONLY | os.O_CLOEXEC)
-    try:
-        os.write(fd, text.encode())
-    finally:
-        os.close(fd)
+    with open(os.open(path, os.O_WRONLY), "wb", buffering=0) as file:
+        file.write(text.encode())
 
 
 def number_after(text: str, label: str) -> int:

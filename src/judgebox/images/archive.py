@@ -77,11 +77,12 @@ class ImageArchive:
 
     def __init__(self, tar: tarfile.TarFile) -> None:
         self._tar = tar
-        entries = msgspec.json.decode(self._read("manifest.json"), type=list[_ManifestEntry])
+        manifest = self._open("manifest.json").read(_MAX_JSON)
+        entries = msgspec.json.decode(manifest, type=list[_ManifestEntry])
         if len(entries) != 1:
             raise InputError(f"it holds {len(entries)} images, and must hold one")
         self._layers = entries[0].layers
-        config = msgspec.json.decode(self._read(entries[0].config), type=_Config)
+        config = msgspec.json.decode(self._open(entries[0].config).read(_MAX_JSON), type=_Config)
         stated = config.rootfs.diff_ids if config.rootfs else []
         self.description = ImageConfig(
             stated or [self._layer(name).digest() for name in self._layers],
@@ -105,9 +106,6 @@ class ImageArchive:
                 if file := self._tar.extractfile(spelling):
                     return file
         raise InputError(f"it has no {printable(name[:200])}")
-
-    def _read(self, name: str) -> bytes:
-        return self._open(name).read(_MAX_JSON)
 
     def _layer(self, name: str) -> _HashingReader:
         start, file = self._open(name).read(8), self._open(name)

@@ -58,7 +58,8 @@ class Container:
         state = self._inspect()["State"]
         if state["Error"] or state["Running"]:
             raise engine.failure("start", (state["Error"] or "it lost the container").encode())
-        elapsed = _moment(state["FinishedAt"]) - _moment(state["StartedAt"])
+        start, end = (datetime.fromisoformat(state[key]) for key in ("StartedAt", "FinishedAt"))
+        elapsed = (end - start).total_seconds()
         return Ending(state["ExitCode"], elapsed, "memory" if state["OOMKilled"] else cap)
 
     def limit(self, limits: ResolvedLimits) -> None:
@@ -92,11 +93,8 @@ class Container:
                     )
         return files
 
-    def _inspect(self, *options: str) -> dict[str, Any]:
-        facts: dict[str, Any] = json.loads(
-            engine.call("container", "inspect", *options, self._name)
-        )[0]
-        return facts
+    def _inspect(self, *options: str) -> Any:
+        return json.loads(engine.call("container", "inspect", *options, self._name))[0]
 
 
 @contextlib.contextmanager
@@ -153,7 +151,3 @@ def _has_ended(process: "subprocess.Popen[bytes]") -> bool:
     with contextlib.suppress(subprocess.TimeoutExpired):
         process.wait(0.5)
     return process.returncode is not None
-
-
-def _moment(text: str) -> float:
-    return datetime.fromisoformat(text).timestamp()

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import stat
 import tarfile
 from typing import IO
 
@@ -110,4 +109,4 @@ class LayerExtractor:
 
 
 def _is_folder(path: str) -> bool:
-    return os.path.lexists(path) and stat.S_ISDIR(os.lstat(path).st_mode)
+    return not os.path.islink(path) and os.path.isdir(path)

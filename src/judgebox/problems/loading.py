@@ -8,9 +8,10 @@ from pathlib import Path
 
 from judgebox.arguments import StrPath
 from judgebox.errors import InputError
-from judgebox.files.entry import is_junk, label_of, reading
+from judgebox.files.entry import label_of
+from judgebox.files.folder import ANYWHERE, LinkScope, names_in
 from judgebox.files.text import printable
-from judgebox.files.tree import ANYWHERE, LinkScope, Tree, is_tree, open_tree
+from judgebox.files.tree import Tree, is_tree, open_tree
 from judgebox.problems.cases import read_cases
 from judgebox.problems.formats import Format, format_of, plain
 from judgebox.problems.problem import Case, Problem
@@ -53,7 +54,7 @@ def open_problem(path: Path, root: str | None) -> tuple[Tree, Format | None]:
     """Return the files that a problem is read from, and its format unless it is plain."""
     if not path.is_dir():
         return (tree := open_tree(path)), format_of(_tops(tree))
-    if kind := format_of(_listing(path)):
+    if kind := format_of(names_in(path, hidden=True)):
         return open_tree(path, reach=_link_scope(path, root), only=kind.is_read), kind
     return open_tree(path, reach=ANYWHERE), None
 
@@ -72,11 +73,11 @@ def find_packages(path: Path, root: str | None) -> list[tuple[str, Opener]]:
 
 
 def _in_folder(path: Path, links: LinkScope, depth: int) -> Iterator[tuple[str, Opener]]:
-    names = _listing(path)
+    names = names_in(path, hidden=True)
     if kind := format_of(names):
         yield printable(Path(os.path.abspath(path)).name), partial(_read_folder, path, kind, links)
         return
-    for child in (path / name for name in names if not (is_junk(name) or name.startswith("."))):
+    for child in map(path.joinpath, names_in(path)):
         if child.is_symlink() and not links.allows(Path(os.path.realpath(child))):
             if child.is_dir() or child.suffix in (".zip", ".kpp"):
                 raise InputError(f"{label_of(child)} links outside {links.refusal}")
@@ -104,11 +105,6 @@ def _in_zip(path: Path) -> Iterator[tuple[str, Opener]]:
 
 def _raise(error: InputError, **_: bool) -> Problem:
     raise error
-
-
-def _listing(path: Path) -> list[str]:
-    with reading(label_of(path)):
-        return sorted(os.listdir(path))
 
 
 def _tops(tree: Tree) -> set[str]:

@@ -30,7 +30,7 @@ _REPLY_GRACE = 3
 
 
 def serve(settings: Settings, open_queue: Callable[[Settings, Storage], JobQueue]) -> None:
-    """Serve until SIGTERM or SIGINT, and then go on judging for the drain time."""
+    """Serve until SIGTERM or SIGINT, and then keep judging for the drain time."""
     start_logging()
     listener, data = _listen(settings), settings.data
     if not (data or settings.database or settings.broker):

@@ -52,7 +52,7 @@ def _is_met(expected: Expectation, judgement: Judgement) -> bool:
 
 
 def best_score(member: Group | Test) -> float | None:
-    """Return the most that can be earned, where the problem says."""
+    """Return the best possible score, if the problem states one."""
     if isinstance(member, Test):
         return member.points.accepted if member.points.checker_score != "required" else None
     rule = member.rule

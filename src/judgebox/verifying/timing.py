@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from judgebox.problems.expectation import Expectation, Timing
+from judgebox.problems.expectation import Expectation, Requirement, Timing
 from judgebox.results import CaseResult, Judgement, Verdict
 from judgebox.units import format_duration
 
@@ -15,10 +15,11 @@ _AC, _TLE = frozenset({"AC"}), frozenset({"TLE"})
 
 def bounds_from_below(expected: Expectation) -> bool:
     """Tell whether a submission must keep within the limit on some tests, with a margin."""
-    return expected.verdicts == _AC or any(
-        requirement.times and "TLE" not in requirement.permitted
-        for requirement in expected.requirements
-    )
+    return expected.verdicts == _AC or bool(_forbidding_tle(expected))
+
+
+def _forbidding_tle(expected: Expectation) -> list[Requirement]:
+    return [x for x in expected.requirements if x.times and "TLE" not in x.permitted]
 
 
 def should_be_slow(expected: Expectation) -> bool:
@@ -36,11 +37,7 @@ def may_be_slow(expected: Expectation) -> bool:
 
 def binding_tests(expected: Expectation, tests: Sequence[CaseResult]) -> list[CaseResult]:
     """Return the results that bound the limit from below."""
-    rules = [
-        requirement
-        for requirement in expected.requirements
-        if requirement.times and "TLE" not in requirement.permitted
-    ]
+    rules = _forbidding_tle(expected)
     return [
         test
         for test in tests

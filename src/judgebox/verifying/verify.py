@@ -104,38 +104,23 @@ class _PackageVerifier:
         self._counter.add(total=len({each.path for each in (*self._wanted, *self._time_setters)}))
 
     def _is_wanted(self, path: str) -> bool:
-        names = (
-            path,
-            path.rpartition("/")[2],
-            path.partition("/")[0],
-            f"{self._result.name}/{path}",
-        )
-        globs = self._only
+        parts = path.split("/")
+        names, globs = (path, parts[0], parts[-1], f"{self._result.name}/{path}"), self._only
         return not globs or any(fnmatchcase(name, glob) for name in names for glob in globs)
 
     def verify(self, workers: ThreadPoolExecutor) -> Verification:
         result = self._result
         if not self._wanted:
             return result
-        first = dict(
-            zip(
-                (x.path for x in self._time_setters),
-                workers.map(self._judge, self._time_setters),
-                strict=True,
-            )
-        )
+        first = {report.path: report for report in workers.map(self._judge, self._time_setters)}
         if not result.time_limit:
             self._derive_limit(first)
         # One that may be too slow on some tests has yet to be held to the limit there.
-        done = {
-            x.path: first[x.path]
-            for x in self._time_setters
-            if not timing.may_be_slow(x.expectation)
-        }
-        self._counter.add(total=sum(x.path in first.keys() - done.keys() for x in self._wanted))
-        rest = [each for each in self._wanted if each.path not in done]
-        done |= zip((each.path for each in rest), workers.map(self._judge, rest), strict=True)
-        result.submissions = [done[each.path] for each in self._wanted]
+        final = {x.path for x in self._time_setters if not timing.may_be_slow(x.expectation)}
+        rest = [each for each in self._wanted if each.path not in final]
+        self._counter.add(total=sum(each.path in first for each in rest))
+        reports = first | {report.path: report for report in workers.map(self._judge, rest)}
+        result.submissions = [reports[each.path] for each in self._wanted]
         for report in filter(lambda each: each.path in first, result.submissions):
             if (judged := report.judgement) and judged.limits.cpu_time != result.time_limit:
                 limits = replace(judged.limits, cpu_time=result.time_limit, wall_time=None)

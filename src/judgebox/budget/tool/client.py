@@ -36,7 +36,7 @@ class WatchdogClient:
         except BlockingIOError:
             return False
 
-    def tell(self, do: str, **fields: object) -> None:
+    def notify(self, do: str, **fields: object) -> None:
         """Send a request that has no reply. It counts even if the tool is ended the next moment."""
         channel.send(self._control, {"do": do, **fields})
 
@@ -51,7 +51,7 @@ class WatchdogClient:
                 raise
         return near
 
-    def ask(self, do: str, **fields: object) -> Message:
+    def call(self, do: str, **fields: object) -> Message:
         """Return the reply to a request. It is empty if the watchdog has been killed."""
         with self.request(do, (), **fields) as reply:
             return channel.receive(reply)[0]

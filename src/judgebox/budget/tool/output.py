@@ -1,5 +1,6 @@
 """Forwards a step's output through the tool, in constant memory."""
 
+import codecs
 import contextlib
 import fcntl
 import io
@@ -101,7 +102,9 @@ def line_by_line(on_line: Callable[[str], object]) -> Write:
 def writer(destination: Destination, standard: int) -> Iterator[Write]:
     """Yield what writes to a path, a descriptor or a file. None is the descriptor `standard`."""
     if destination is None:
-        flush_standard_streams()
+        for stream in filter(None, (sys.stdout, sys.stderr)):  # What the tool printed comes first.
+            with contextlib.suppress(OSError, ValueError):
+                stream.flush()
         yield partial(write_all, standard)
     elif destination in (subprocess.DEVNULL, subprocess.PIPE):
         yield len
@@ -119,18 +122,9 @@ def writer(destination: Destination, standard: int) -> Iterator[Write]:
         with open(fd, "wb", buffering=0):
             yield partial(write_all, fd)
     elif isinstance(destination, io.TextIOBase):
-        import codecs
-
         decode = codecs.getincrementaldecoder("utf-8")("replace").decode
         yield lambda data: (destination.write(decode(data)), destination.flush())
     elif hasattr(destination, "write"):
         yield lambda data: (destination.write(data), destination.flush())
     else:
         raise InputError(f"stdout must be a path, a descriptor or a file, not {destination!r}")
-
-
-def flush_standard_streams() -> None:
-    """Have what the tool has printed come before what follows."""
-    for stream in filter(None, (sys.stdout, sys.stderr)):
-        with contextlib.suppress(OSError, ValueError):
-            stream.flush()

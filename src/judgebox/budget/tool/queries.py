@@ -27,7 +27,7 @@ class Queries:
     """The running queries of one process, and the thread that receives their interrupts."""
 
     def __init__(self, client: WatchdogClient) -> None:
-        self._link = client
+        self._client = client
         self._running: list[Query] = []
         self._lock = threading.RLock()
         self._channel = client.request("listen")
@@ -42,8 +42,8 @@ class Queries:
         try:
             with self._lock:
                 self._running.append(query)
-            if self._link.exhausted:
-                self._stop(query, self._link.ask("state").get("limit") or "signal")
+            if self._client.exhausted:
+                self._stop(query, self._client.call("state").get("limit") or "signal")
                 self._wake.send(b"!")
             yield query
         except MemoryError:
@@ -90,5 +90,5 @@ class Queries:
     def _note(self, query: Query, limit: str) -> None:
         if not query.interrupted:
             query.interrupted = True
-            self._link.tell("cut_short", what="query", limit=limit, detail="")
+            self._client.notify("cut_short", what="query", limit=limit, detail="")
             _log.info("a query is stopped for the limit on %s", limit)

@@ -46,7 +46,7 @@ class Policy:
     def remove_step(self, step: Step) -> None:
         """Forget a step whose processes have all ended."""
         self._steps.remove(step)
-        self._account.peak_memory = max(self._account.peak_memory, step.peak)
+        self._account.tree.peak = max(self._account.tree.peak, step.tree.peak)
         if step.killed:
             self._grace_until = time.monotonic() + _ANSWER_TIME
             for monitor in self._monitors:
@@ -77,13 +77,13 @@ class Policy:
             self._deadline, self._next_tick = time.monotonic() + hard - soft, 0
         os.close(self._alarm)
         for step in self._steps:
-            self._stop(step, limit, "budget", gently=step.request["gently"])
+            self._stop(step, limit, "budget", sigterm=step.request["is_tool"])
         self._interrupt(limit)
 
-    def _stop(self, step: Step, limit: str, cause: str, *, gently: bool = False) -> None:
+    def _stop(self, step: Step, limit: str, cause: str, *, sigterm: bool = False) -> None:
         if step.killed:
             return
-        (step.terminate if gently else step.kill)()
+        (step.terminate if sigterm else step.kill)()
         if not step.stop:
             step.stop = limit, cause
             self._account.cut_short("step", limit, step.request["label"])
@@ -100,7 +100,7 @@ class Policy:
         if freeing and monitor.used <= self._tolerated.get(monitor, monitor.used):
             return
         if alive := [step for step in self._steps if not step.killed]:
-            largest = max(alive, key=lambda step: step.memory(float("inf")))
+            largest = max(alive, key=lambda step: step.tree.memory())
             self._stop(largest, "memory", "budget")
             monitor.sample(now)
             self._tolerated = {
@@ -144,7 +144,7 @@ class Policy:
             step.kill()
         if step.killed or step.outcome:
             return delay
-        held = step.memory(own["memory"] or float("inf"))
+        held = step.tree.memory(own["memory"] or float("inf"))
         for limit, used, speed in (
             ("cpu_time", step.cpu_time(), self._account.cores),
             ("wall_time", age, 1),

@@ -2,12 +2,11 @@
 
 import contextlib
 import os
-import select
+import selectors
 import signal
 import socket
 import sys
 import time
-from collections.abc import Callable
 from typing import NoReturn
 
 from judgebox.budget import channel, statistics
@@ -41,9 +40,8 @@ class Watchdog:
         self._steps: list[Step] = []
         self._listeners: list[socket.socket] = []
         self._policy = Policy(self._account, self._steps, self._interrupt, hello["alarm"])
-        self._events = select.poll()
-        self._handlers: dict[int, Callable[[], None]] = {}
-        self._on(control.fileno(), self._handle_request)
+        self._events = selectors.PollSelector()
+        self._events.register(control, selectors.EVENT_READ, self._handle_request)
         self._watch_children()
 
     def serve(self) -> NoReturn:
@@ -52,9 +50,9 @@ class Watchdog:
             self._policy.check()
             self._acknowledge_start()
             while os.getppid() == self._tool:
-                for fd, _ in self._events.poll(max(self._policy.check(), 0) * 1000):
-                    if fd in self._handlers:
-                        self._handlers[fd]()
+                for key, _ in self._events.select(self._policy.check()):
+                    if self._events.get_map().get(key.fd) is key:  # A handler may remove another.
+                        key.data()
         except GiveUp as limit:
             self._give_up(str(limit))
         self._drain_requests()
@@ -66,13 +64,9 @@ class Watchdog:
         if error:
             os._exit(1)
 
-    def _on(self, fd: int, handler: Callable[[], None]) -> None:
-        self._handlers[fd] = handler
-        self._events.register(fd, select.POLLIN)
-
-    def _off(self, fd: int) -> None:
-        if self._handlers.pop(fd, None):
-            self._events.unregister(fd)
+    def _stop_watching(self, step: Step) -> None:
+        with contextlib.suppress(KeyError):
+            self._events.unregister(step.reply)
 
     def _watch_children(self) -> None:
         adopt_orphans(True)
@@ -87,7 +81,7 @@ class Watchdog:
             os.read(source, 4096)
             self._reap()
 
-        self._on(source, on_signal)
+        self._events.register(source, selectors.EVENT_READ, on_signal)
 
     def _handle_request(self) -> None:
         request, fds = channel.receive(self._control)
@@ -130,7 +124,7 @@ class Watchdog:
             else:
                 step = Step(request, reply, streams)
                 self._policy.add_step(step)
-                self._on(reply.fileno(), lambda: self._abandon(step))
+                self._events.register(reply, selectors.EVENT_READ, lambda: self._abandon(step))
                 return
         except (OSError, ValueError) as error:
             refusal = {"error": getattr(error, "strerror", str(error))}
@@ -143,14 +137,14 @@ class Watchdog:
 
     def _abandon(self, step: Step) -> None:
         """Kill a step whose caller has stopped waiting."""
-        self._off(step.reply.fileno())
+        self._stop_watching(step)
         self._account.cut_short("step", None, f"abandoned: {step.request['label']}")
         step.kill()
 
     def _reap(self) -> None:
         for step in reap(self._steps):
             self._policy.remove_step(step)
-            self._off(step.reply.fileno())
+            self._stop_watching(step)
             with step.reply:
                 channel.send(step.reply, {**(step.outcome or {}), "stop": step.stop})
 

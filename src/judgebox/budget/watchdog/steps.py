@@ -41,7 +41,6 @@ class Step:
         )
         self.pid = self._child.pid
         self.tree, self._cpu = ProcessTree(self.pid), CpuCounter()
-        self.peak = 0
         self.stop: tuple[str, str] | None = None
         """The status and the cause, if it has been stopped."""
         self.killed = False
@@ -51,12 +50,6 @@ class Step:
     def cpu_time(self) -> float:
         """Return the seconds used so far."""
         return self._cpu.read(self.tree.processes())
-
-    def memory(self, exact_above: float) -> int:
-        """Return the bytes held: see `ProcessTree.memory`."""
-        held = self.tree.memory(exact_above=exact_above)
-        self.peak = max(self.peak, self.tree.lower_bound)
-        return held
 
     def terminate(self) -> None:
         """Ask it to end."""
@@ -76,12 +69,12 @@ class Step:
         self._child.returncode = status  # Keeps `subprocess` from waiting for that id again.
         # Until its exec it had the watchdog's pages, and the kernel's peak remembers those.
         if usage.ru_maxrss > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss:
-            self.peak = max(self.peak, usage.ru_maxrss * KiB)
+            self.tree.peak = max(self.tree.peak, usage.ru_maxrss * KiB)
         self.outcome = {
             "wait_status": status,
             "cpu_time": max(self._cpu.seconds, usage.ru_utime + usage.ru_stime),
             "wall_time": time.monotonic() - self.started,
-            "peak_memory": self.peak,
+            "peak_memory": self.tree.peak,
         }
 
 

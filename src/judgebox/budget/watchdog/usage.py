@@ -23,8 +23,8 @@ class ProcessTree:
     def __init__(self, root: int) -> None:
         self.root = root
         self.parents: dict[int, int] = {}
-        self.lower_bound = 0
-        """What the last reading of memory showed to be held for certain."""
+        self.peak = self.lower_bound = 0
+        """The memory that was held for certain: the greatest so far, and at the last reading."""
         self._load, self._newest = PolledFile("/proc/loadavg"), [b""]
         self._pages: dict[int, PolledFile] = {}
         self._baseline = (-1, 0, 0)
@@ -53,7 +53,7 @@ class ProcessTree:
         """Return the members. Parents come first, so a child that is reaped is not seen twice."""
         return list(filter(None, map(processes.process, self.parents)))
 
-    def memory(self, *, exact_above: float) -> int:
+    def memory(self, exact_above: float = float("inf")) -> int:
         """Return the memory held, or a figure between that and `exact_above`."""
         self.refresh()
         mapped = anonymous = 0
@@ -65,10 +65,11 @@ class ProcessTree:
         change = (anonymous - anonymous_then) * _PAGE
         # Most readings differ from the last only by a few private pages.
         if mapped == mapped_then and abs(change) < _SMALL and not self._forks:
-            self.lower_bound = held + change
-            return self.lower_bound
-        held = self._full_reading(exact_above)
-        self._baseline = mapped, anonymous, held
+            held = self.lower_bound = held + change
+        else:
+            held = self._full_reading(exact_above)
+            self._baseline = mapped, anonymous, held
+        self.peak = max(self.peak, self.lower_bound)
         return held
 
     def _full_reading(self, exact_above: float) -> int:

@@ -1,7 +1,6 @@
 """Run a trusted tool, unconfined, and stop it in time to end with an answer."""
 
 import os
-import signal
 import sys
 from optparse import Values
 
@@ -25,35 +24,13 @@ def add_arguments(parser: Parser) -> None:
 
 def main(args: Values) -> int | None:
     from judgebox.budget.account import UNKNOWN
-    from judgebox.budget.answers import watcher
-    from judgebox.budget.budget import MAX_ANSWER, Budget
-    from judgebox.budget.running import run_step
-    from judgebox.limits import Limits
+    from judgebox.budget.budget import Budget, run_tool
+    from judgebox.results import signal_number
 
-    budget = Budget(
-        memory=args.memory,
-        cpu_time=args.cpu_time,
-        wall_time=args.wall_time,
-        cores=args.cores,
-        cpu_used=args.cpu_used,
-        stats=args.stats,
-        memory_headroom=args.memory_headroom,
-        time_headroom=args.time_headroom,
-    )
-    answer = args.answer
-    watch = watcher(answer, lambda line: budget.record(line[:MAX_ANSWER])) if answer else None
-    with budget:
-        previous = signal.signal(signal.SIGTERM, lambda *_: budget._link.tell("terminate"))
-        try:
-            run = run_step(budget._link, args.command, Limits(), watch=watch, gently=True)
-        finally:
-            signal.signal(signal.SIGTERM, previous)
+    keywords = vars(args)  # The other flags have the names of `Budget`'s keywords.
+    command, answer = keywords.pop("command"), keywords.pop("answer")
+    run = run_tool(budget := Budget(**keywords), command, answer)
     if run.cause == "budget":
         sys.stdout.buffer.write(os.fsencode(budget.conclude(UNKNOWN)) + b"\n")
         return 0
-    return 128 + _signal_number(run.signal) if run.signal else run.exit_code
-
-
-def _signal_number(name: str) -> int:
-    offset = name.removeprefix("SIGRTMIN")
-    return signal.Signals[name] if offset == name else signal.SIGRTMIN + int(offset or 0)
+    return 128 + signal_number(run.signal) if run.signal else run.exit_code

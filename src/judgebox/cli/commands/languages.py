@@ -23,9 +23,7 @@ def add_arguments(parser: Parser) -> None:
 
 def main(args: Values) -> int:
     with open_builder(args) as builder:
-        rows = [_describe(builder, each) for each in catalog.languages().values()]
-        if args.test:
-            _add_self_tests(builder, rows)
+        rows = [_describe(builder, each, args.test) for each in catalog.languages().values()]
     if args.json:
         print(json.dumps(rows, indent=2))
     else:
@@ -33,29 +31,25 @@ def main(args: Values) -> int:
     return 3 if any(row.get("self_test") is False for row in rows) else 0
 
 
-def _describe(builder: "ProgramBuilder", language: "Language") -> dict[str, Any]:
+def _describe(builder: "ProgramBuilder", language: "Language", test: bool) -> dict[str, Any]:
     try:
         toolchain = builder.executor(language).toolchain
         version, detail = toolchain.version, next(iter(toolchain.tools.values()))
     except HostError as error:
         version, detail = None, str(error)
-    return {
+    row: dict[str, Any] = {
         "name": language.name,
         "available": version is not None,
         "version": version,
         "extensions": language.extensions,
         "detail": detail,
     }
+    if test:
+        from judgebox.judging.selftest import self_test
 
-
-def _add_self_tests(builder: "ProgramBuilder", rows: list[dict[str, Any]]) -> None:
-    from judgebox.judging.selftest import self_test
-
-    for row in rows:
-        row["self_test"] = None
-        if row["available"]:
-            fault = self_test(builder, row["name"])
-            row.update(self_test=fault is None, detail=fault or row["detail"])
+        fault = self_test(builder, language.name) if row["available"] else None
+        row.update(self_test=fault is None if row["available"] else None, detail=fault or detail)
+    return row
 
 
 def _print_table(rows: list[dict[str, Any]]) -> None:

@@ -3,7 +3,7 @@
 import re
 from functools import partial
 from optparse import Values
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from judgebox.cli.extras import require_extra
 from judgebox.cli.options import add_jobs_option
@@ -87,23 +87,13 @@ def _read_settings(args: Values) -> "Settings":
     for host in args.callback_host or ():
         if not re.fullmatch(r"[\w.:\[\]-]+", host):
             raise InputError(f"--callback-host {host!r} is not a host; write it as app or app:8000")
-    return Settings(
-        data=args.data,
-        database=args.database,
-        broker=args.broker,
-        problems=args.problems,
-        jobs=args.jobs,
-        host=args.host,
-        port=args.port,
-        token=args.token,
-        admin_token=args.admin_token,
-        max_limits=resolve_limits(read_limits(args, prefix="max_")),
-        max_body=parse_size(args.max_body, "--max-body"),
-        max_batch=args.max_batch,
-        max_queue=args.max_queue,
-        keep=parse_duration(args.keep, "--keep"),
-        drain=min(parse_duration(args.drain, "--drain", or_zero=True), MAX_SECONDS),
-        worker_wait=parse_duration(args.worker_wait, "--worker-wait"),
-        callback_hosts=frozenset(host.lower() for host in args.callback_host or ()),
-        preload=JudgeOptions(preload=args.preload).preload,
-    )
+    values: dict[str, Any] = vars(args) | {
+        "max_limits": resolve_limits(read_limits(args, prefix="max_")),
+        "max_body": parse_size(args.max_body, "--max-body"),
+        "keep": parse_duration(args.keep, "--keep"),
+        "drain": min(parse_duration(args.drain, "--drain", or_zero=True), MAX_SECONDS),
+        "worker_wait": parse_duration(args.worker_wait, "--worker-wait"),
+        "callback_hosts": frozenset(host.lower() for host in args.callback_host or ()),
+        "preload": JudgeOptions(preload=args.preload).preload,
+    }
+    return Settings(**{name: values[name] for name in Settings.__slots__})

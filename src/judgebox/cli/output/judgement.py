@@ -8,7 +8,7 @@ from pathlib import Path
 from judgebox.cli.output.report import PlainReport, Report
 from judgebox.errors import InputError
 from judgebox.judging.submission_judge import Observer
-from judgebox.results import Judgement
+from judgebox.results import CaseResult, Judgement
 
 _EXIT_STATUS = {"AC": 0, "RAN": 0, "JE": 3}
 
@@ -23,7 +23,7 @@ def judge_and_report(
         judgement = judge(report)
     try:
         if save_output:
-            _save(judgement, save_output)
+            _save(judgement.tests, save_output)
     finally:
         report.finish(judgement)
     return _EXIT_STATUS.get(judgement.verdict, 1)
@@ -45,23 +45,18 @@ def _check_output_folder(folder: Path, problem: Path) -> None:
             f"--save-output {folder} is among the tests, where outputs would pass for answers; "
             "choose a folder outside them"
         )
+    _save([], folder)
+
+
+def _save(tests: list[CaseResult], folder: Path) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise _cannot_save(error) from None
-
-
-def _save(judgement: Judgement, folder: Path) -> None:
-    try:
-        for test in judgement.tests:
+        for test in tests:
             for suffix, blob in ((".out", test.stdout_blob), (".err", test.stderr_blob)):
                 path = folder / (test.name + suffix)
                 path.parent.mkdir(parents=True, exist_ok=True)
                 with path.open("wb") as file:
                     file.writelines(blob.chunks())
     except OSError as error:
-        raise _cannot_save(error) from None
-
-
-def _cannot_save(error: OSError) -> InputError:
-    return InputError(f"cannot save the output ({error}); give --save-output a writable folder")
+        cure = "give --save-output a writable folder"
+        raise InputError(f"cannot save the output ({error}); {cure}") from None

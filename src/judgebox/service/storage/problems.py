@@ -1,7 +1,6 @@
 """The stored problems: a name points to an archive, which never changes."""
 
 import hashlib
-import os
 import tempfile
 from collections import deque
 from dataclasses import asdict
@@ -12,7 +11,8 @@ import sqlalchemy as sql
 from sqlalchemy.dialects import postgresql, sqlite
 
 from judgebox.errors import HostError, InputError
-from judgebox.files.entry import is_junk, label_of, reading
+from judgebox.files.entry import label_of
+from judgebox.files.folder import names_in
 from judgebox.files.tree import SizeLimits, is_tree, open_tree
 from judgebox.limits import ResolvedLimits
 from judgebox.problems.formats import format_of
@@ -53,17 +53,16 @@ class ProblemStore:
 
     def put_folder(self, folder: Path, max_limits: ResolvedLimits) -> None:
         """Store a package, or each folder and zip in `folder`, under its own name."""
-        with reading(label_of(folder)):
-            names = sorted(os.listdir(folder))
-        inner = (folder / name for name in names if not (is_junk(name) or name.startswith(".")))
-        paths = [folder.resolve()] if format_of(names) else list(filter(is_tree, inner))
+        if format_of(names_in(folder, hidden=True)):
+            paths = [folder.resolve()]
+        else:
+            paths = [folder / name for name in names_in(folder) if is_tree(folder / name)]
         if not paths:
             raise InputError(f"{label_of(folder)} holds no folder or zip; give one with problems")
         for path in paths:
             try:
-                self.put(
-                    path.name if path.is_dir() else path.stem, pack(path, str(folder)), max_limits
-                )
+                archive = pack(path, str(folder))
+                self.put(path.name if path.is_dir() else path.stem, archive, max_limits)
             except InputError as error:
                 raise InputError(f"cannot store {label_of(path)}: {error}") from None
 

@@ -28,10 +28,8 @@ class Storage:
             url = URL.create("sqlite", database=str(file)).render_as_string()
         self.database = Database(url)
         self.name = self.database.migrate()
-        self.submissions, self.problems = (
-            SubmissionStore(self.database),
-            ProblemStore(self.database),
-        )
+        self.submissions = SubmissionStore(self.database)
+        self.problems = ProblemStore(self.database)
         self.hidden = (str(self.cache_folder), *self.database.files)  # Runs must not see them.
 
 

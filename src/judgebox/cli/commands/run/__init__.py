@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from judgebox.cli.options.limits import add_limit_options, read_limits
 from judgebox.cli.options.sandbox import add_sandbox_options, open_runner, read_toolchains
+from judgebox.cli.output.files import check_writable, write_file
 from judgebox.cli.parser import Parser
 from judgebox.errors import InputError
 from judgebox.units import format_duration, format_size
@@ -47,8 +48,6 @@ def main(args: Values) -> int:
 
         job = share_file_arguments(job)
     if args.report is not None:
-        from judgebox.cli.output.files import check_writable
-
         check_writable(os.path.abspath(args.report), "the report")
     if args.collect:
         os.getcwd()  # A deleted folder fails here, and not after the run.
@@ -56,8 +55,6 @@ def main(args: Values) -> int:
         result = runner.run(replace(job, streams=streams, stdin=stdin))
     if args.report:
         import json
-
-        from judgebox.cli.output.files import write_file
 
         write_file(args.report, json.dumps(result.to_dict(), indent=2) + "\n", "the report")
     for name, data in result.files.items():

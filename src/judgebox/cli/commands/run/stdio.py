@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from judgebox.errors import HostError
+from judgebox.linux import write_all
 from judgebox.sandbox.filesystem.staging import MAX_STDIN
 from judgebox.sandbox.job import Streams
 
@@ -73,7 +74,7 @@ class _OutputBuffer:
     def _drain(self) -> None:
         try:
             while data := self._take():
-                _write(self._target_fd, data)
+                write_all(self._target_fd, data)
         except OSError as error:
             self._error = error
 
@@ -106,13 +107,13 @@ def _forward_stdin(sink: int) -> None:
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTTIN])
     with contextlib.suppress(OSError):
         while chunk := _read_stdin():
-            _write(sink, chunk)
+            write_all(sink, chunk)
     os.close(sink)
 
 
 def _read_stdin() -> bytes:
     while True:
-        _wait_until_ready(0, select.POLLIN)
+        select.select([0], [], [])  # Its other users may have made it non-blocking.
         try:
             return os.read(0, _CHUNK_SIZE)
         except BlockingIOError:
@@ -121,22 +122,6 @@ def _read_stdin() -> bytes:
             if error.errno != errno.EIO or not os.tcgetpgrp(0):
                 raise
             time.sleep(_FOREGROUND_POLL_SECONDS)  # The input is for the foreground job.
-
-
-def _write(fd: int, data: bytes | bytearray) -> None:
-    rest = memoryview(data)
-    while rest:
-        try:
-            rest = rest[os.write(fd, rest) :]
-        except BlockingIOError:
-            _wait_until_ready(fd, select.POLLOUT)
-
-
-def _wait_until_ready(fd: int, event: int) -> None:
-    """Wait for a stream, which its other users may have made non-blocking."""
-    events = select.poll()
-    events.register(fd, event)
-    events.poll()
 
 
 def _start_thread(target: Callable[[], None]) -> threading.Thread:

@@ -75,7 +75,7 @@ _SEPARATORS = " ._-"
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class ParsedName:
     """One way to understand a file's name."""
 
     role: Role
@@ -84,7 +84,7 @@ class Reading:
     key: str
 
 
-def readings(name: str, markers: Markers) -> list[Reading]:
+def parse_name(name: str, markers: Markers) -> list[ParsedName]:
     """Return every way to read a path as an input or an answer. An extension leaves no doubt."""
     *folders, base = _without_data_extension(name).split("/")
     stem, extension = _split(base)
@@ -92,26 +92,26 @@ def readings(name: str, markers: Markers) -> list[Reading]:
         return []
     role = Role.ANSWER if extension == "a" else markers.get(extension)
     if role:
-        return [Reading(role, extension, Place.EXTENSION, "/".join([*folders, stem]))]
+        return [ParsedName(role, extension, Place.EXTENSION, "/".join([*folders, stem]))]
     if _is_never_a_test(name):
         return []
-    return [*_folder_readings(folders, base, markers), *_name_readings(folders, base, markers)]
+    return [*_parse_folders(folders, base, markers), *_parse_base_name(folders, base, markers)]
 
 
-def _folder_readings(folders: list[str], base: str, markers: Markers) -> Iterator[Reading]:
+def _parse_folders(folders: list[str], base: str, markers: Markers) -> Iterator[ParsedName]:
     for index, folder in reversed(list(enumerate(folders))):
         if marker := _folder_marker(folder, markers):
             rest = _without_markers(folder, markers)
             key = "/".join(filter(None, [*folders[:index], rest, *folders[index + 1 :], base]))
-            yield Reading(markers[marker], marker, Place.FOLDER, key)
+            yield ParsedName(markers[marker], marker, Place.FOLDER, key)
 
 
-def _name_readings(folders: list[str], base: str, markers: Markers) -> Iterator[Reading]:
+def _parse_base_name(folders: list[str], base: str, markers: Markers) -> Iterator[ParsedName]:
     for word in _WORD.finditer(base):
         if role := markers.get(word[0].lower()):
             before, after = base[: word.start()], base[word.end() :]
             rest = before + after.lstrip(_SEPARATORS) if after else before.rstrip(_SEPARATORS)
-            yield Reading(role, word[0].lower(), Place.NAME, "/".join([*folders, rest]))
+            yield ParsedName(role, word[0].lower(), Place.NAME, "/".join([*folders, rest]))
 
 
 def _folder_marker(folder: str, markers: Markers) -> str | None:

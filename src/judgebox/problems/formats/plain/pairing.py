@@ -16,7 +16,7 @@ from judgebox.errors import InputError
 from judgebox.files.text import printable
 from judgebox.files.tree import Entry, Tree
 from judgebox.problems.formats.plain import naming
-from judgebox.problems.formats.plain.naming import Markers, Place, Reading, Role
+from judgebox.problems.formats.plain.naming import Markers, ParsedName, Place, Role
 
 # ELF, Mach-O (64-bit and universal) and static libraries.
 _PROGRAM_STARTS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe", b"!<arch>\n")
@@ -45,7 +45,7 @@ class _Keys(NamedTuple):
 class _File:
     name: str
     entry: Entry
-    reading: Reading | None
+    parsed: ParsedName | None
     keys: _Keys
     answers: list["_File"] = field(default_factory=list)
 
@@ -67,7 +67,7 @@ class _Index:
         self._inputs: defaultdict[tuple[int, str], list[_File]] = defaultdict(list)
         for file in inputs:
             # With neither a marker nor a number, a loose match would be mere chance.
-            for key in enumerate(file.keys if file.reading or file.numbered else file.keys[:-1]):
+            for key in enumerate(file.keys if file.parsed or file.numbered else file.keys[:-1]):
                 self._inputs[key].append(file)
 
     def closest(self, file: _File) -> list[_File]:
@@ -77,9 +77,9 @@ class _Index:
 def pair_files(tree: Tree) -> list[Pair]:
     """Return the tests in natural order. Either all have an answer or none has."""
     files = _classify(tree)
-    marked = [file for file in files if file.reading and file.reading.role is Role.INPUT]
-    answers = [file for file in files if file.reading and file.reading.role is Role.ANSWER]
-    unmarked = [file for file in files if not file.reading]
+    marked = [file for file in files if file.parsed and file.parsed.role is Role.INPUT]
+    answers = [file for file in files if file.parsed and file.parsed.role is Role.ANSWER]
+    unmarked = [file for file in files if not file.parsed]
 
     # A file beside a marked input, as 1.txt beside 1.in, describes it. So does its whole series.
     names = {file.keys.name for file in marked}
@@ -103,46 +103,46 @@ def _classify(tree: Tree) -> list[_File]:
     """Return the files that may be part of a test."""
     markers, options = _read_names(tree)
     files = []
-    for name, reading in _likeliest(options, markers):
+    for name, parsed in _likeliest(options, markers):
         entry = tree.files[name]
-        if reading and naming.is_packed(name):
+        if parsed and naming.is_packed(name):
             raise InputError(f"{entry.label} is compressed; unpack it, or remove it")
-        if not reading and (naming.is_stray(name) or naming.is_packed(name)):
+        if not parsed and (naming.is_stray(name) or naming.is_packed(name)):
             continue
-        key = reading.key if reading else naming.unmarked_key(name)
+        key = parsed.key if parsed else naming.unmarked_key(name)
         keys = _Keys(
             key, naming.without_marker_folders(key, markers), naming.loose_key(key, markers)
         )
-        trusted = (reading and reading.role is Role.INPUT) or _is_a_number(keys)
+        trusted = (parsed and parsed.role is Role.INPUT) or _is_a_number(keys)
         if trusted or not _is_program(entry):
-            files.append(_File(name, entry, reading, keys))
+            files.append(_File(name, entry, parsed, keys))
     return files
 
 
-def _read_names(tree: Tree) -> tuple[Markers, dict[str, list[Reading]]]:
-    usual = {name: naming.readings(name, naming.MARKERS) for name in tree.files}
+def _read_names(tree: Tree) -> tuple[Markers, dict[str, list[ParsedName]]]:
+    usual = {name: naming.parse_name(name, naming.MARKERS) for name in tree.files}
     if not any(usual.values()):
-        terse = {name: naming.readings(name, naming.TERSE_MARKERS) for name in tree.files}
+        terse = {name: naming.parse_name(name, naming.TERSE_MARKERS) for name in tree.files}
         if {each.role for found in terse.values() for each in found} == set(Role):
             return naming.TERSE_MARKERS, terse
     return naming.MARKERS, usual
 
 
 def _likeliest(
-    options: dict[str, list[Reading]], markers: Markers
-) -> Iterator[tuple[str, Reading | None]]:
-    """Choose for each file a reading that gives it a partner, else the plainest of its own name."""
+    options: dict[str, list[ParsedName]], markers: Markers
+) -> Iterator[tuple[str, ParsedName | None]]:
+    """Choose for each file a parse that gives it a partner, else its most definite one."""
     roles = defaultdict(set)
-    for reading in chain.from_iterable(options.values()):
-        roles[naming.without_marker_folders(reading.key, markers)].add(reading.role)
+    for parsed in chain.from_iterable(options.values()):
+        roles[naming.without_marker_folders(parsed.key, markers)].add(parsed.role)
 
-    def rank(reading: Reading) -> tuple[bool, ...]:
-        if len(roles[naming.without_marker_folders(reading.key, markers)]) > 1:
+    def rank(parsed: ParsedName) -> tuple[bool, ...]:
+        if len(roles[naming.without_marker_folders(parsed.key, markers)]) > 1:
             return ()
-        return reading.marker in naming.VAGUE_MARKERS, reading.place is Place.FOLDER
+        return parsed.marker in naming.VAGUE_MARKERS, parsed.place is Place.FOLDER
 
-    for name, readings in options.items():
-        yield name, min(readings, key=rank, default=None)
+    for name, candidates in options.items():
+        yield name, min(candidates, key=rank, default=None)
 
 
 def _is_program(entry: Entry) -> bool:
@@ -174,14 +174,14 @@ def _attach(answers: list[_File], inputs: _Index) -> list[_File]:
 
 def _refuse_orphans(orphans: list[_File], inputs: list[_File]) -> None:
     """Refuse an answer with no input, unless it is a lone `solution.txt` or the like."""
-    in_use = {each.reading.marker for file in inputs for each in file.answers if each.reading}
+    in_use = {each.parsed.marker for file in inputs for each in file.answers if each.parsed}
     excused = naming.VAGUE_MARKERS - in_use if in_use else frozenset()
     for file in orphans:
-        assert file.reading
+        assert file.parsed
         if (
             file.numbered
-            or file.reading.place is Place.EXTENSION
-            or file.reading.marker not in excused
+            or file.parsed.place is Place.EXTENSION
+            or file.parsed.marker not in excused
         ):
             raise InputError(
                 f"{file.entry.label} looks like an answer but has no input; "

@@ -1,6 +1,6 @@
 """The bodies of the native API. The response models are only for OpenAPI."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
 from pydantic import (
     BaseModel,
@@ -13,8 +13,8 @@ from pydantic import (
     model_validator,
 )
 
+from judgebox import results
 from judgebox.judging.options import OPTIONS, TYPES
-from judgebox.results import Status, Verdict
 from judgebox.service.http.requests import limit_keys
 from judgebox.service.storage.submissions import State
 
@@ -89,49 +89,30 @@ else:
     )
 
 
-class TestResult(_Model):
+def _fields_of(result: type, **nested: Any) -> Any:
+    """Return a base class with the fields that a result's `to_dict` gives, and `nested` models."""
+    types = get_type_hints(result) | nested
+    fields: dict[str, Any] = {name: (types[name], ...) for name in results.json_names(result)}
+    return create_model(result.__name__, __base__=_Model, **fields)
+
+
+class TestResult(_fields_of(results.CaseResult)):  # type: ignore[misc]
     """One test's result. The last three fields appear once the submission is done."""
 
-    name: str
-    verdict: Verdict
-    message: str
-    status: Status | None
-    cpu_time: float | None
-    wall_time: float | None
-    peak_memory: int | None
-    score: float | None
-    cause: str | None
-    exit_code: int | None
-    signal: str | None
-    isolation: str
-    limiter: str
-    stderr_truncated: bool
     stdout: str = ""
     stderr: str = ""
     stdout_truncated: bool = False
 
 
-class Group(_Model):
+class Group(_fields_of(results.GroupResult)):  # type: ignore[misc]
     """The grade of one group of a scored problem."""
 
-    name: str
-    verdict: Verdict
-    score: float
+
+_NESTED = {"limits": Limits, "tests": list[TestResult], "groups": list[Group]}
 
 
-class Judgement(_Model):
+class Judgement(_fields_of(results.Judgement, **_NESTED)):  # type: ignore[misc]
     """What `judgebox judge --json` prints, with the outputs."""
-
-    verdict: Verdict
-    message: str
-    score: float | None
-    tests_passed: int
-    tests_total: int
-    language: str
-    limits: Limits
-    compile_output: str
-    tests: list[TestResult]
-    groups: list[Group]
 
 
 class Submission(_Model):
