@@ -75,7 +75,8 @@ class ContainerTestRunner:
         self._one_by_one = False
 
     def compile(self) -> None:
-        """The image's script compiles, in each container."""
+        """Run the first container, since the image's script compiles and tests in one go."""
+        self._run_container(self._programs.problem.tests)
 
     def run(self, test: Test) -> tuple[CaseResult, CheckResult]:
         while test.name not in self._results:
@@ -100,18 +101,16 @@ class ContainerTestRunner:
         if cap and len(tests) > 1:
             self._one_by_one = True
             return
-        for test, name, note in zip(tests, names, statuses, strict=True):
-            self._results[test.name] = self._result(test, name, files, note, cap)
-            if note and note.timed_out:
+        for test, name, report in zip(tests, names, statuses, strict=True):
+            self._results[test.name] = self._result(name, files, report, cap)
+            if report and report.timed_out:
                 break
 
     def _attempt(self, tests: Sequence[Test]) -> tuple[Ending, dict[str, Blob], list[str]]:
         names = [f"{number:06}" for number in range(1, len(tests) + 1)]
         wanted = {f"{kind}/{name}" for kind in ("output", "error", "status") for name in names}
-        env, first = (
-            {"timelimit": f"{self.limits.cpu_time:.3f}".rstrip("0").rstrip(".")},
-            self.limits,
-        )
+        env = {"timelimit": f"{self.limits.cpu_time:.3f}".rstrip("0").rstrip(".")}
+        first = self.limits
         if self._language:
             env["stage"], building = "twice", build_limits(self._language.compile)
             first = replace(self.limits, memory=building.memory, processes=building.processes)
@@ -147,24 +146,19 @@ class ContainerTestRunner:
             )
 
     def _result(
-        self,
-        test: Test,
-        name: str,
-        files: dict[str, Blob],
-        note: _StatusFile | None,
-        cap: str | None,
+        self, name: str, files: dict[str, Blob], report: _StatusFile | None, cap: str | None
     ) -> CaseResult:
         stdout, stderr = (files.get(f"{kind}/{name}", Blob()) for kind in ("output", "error"))
-        status, cause = self._status(note, cap, stdout, stderr)
-        is_missing = f"output/{name}" not in files or (self._language and not note)
+        status, cause = self._status(report, cap, stdout, stderr)
+        is_missing = f"output/{name}" not in files or (self._language and not report)
         return CaseResult(
-            name=test.name,
+            name=name,
             verdict=Verdict.JE,
             message="the image's script left no result for this test" if is_missing else "",
             status=status,
             cause=cause,
-            exit_code=note.exit_code if note and status in ("ok", "nonzero_exit") else None,
-            wall_time=note.time if note else None,
+            exit_code=report.exit_code if report and status in ("ok", "nonzero_exit") else None,
+            wall_time=report.time if report else None,
             isolation=self.isolation,
             limiter=self.limiter,
             stdout_blob=stdout,
@@ -172,16 +166,17 @@ class ContainerTestRunner:
         )
 
     def _status(
-        self, note: _StatusFile | None, cap: str | None, stdout: Blob, stderr: Blob
+        self, report: _StatusFile | None, cap: str | None, stdout: Blob, stderr: Blob
     ) -> tuple[Status | None, str | None]:
         if stdout.size > self.limits.output:
             return Status.OUTPUT_LIMIT, None
-        if cap or (note and note.timed_out):
+        if cap or (report and report.timed_out):
             return _BY_CAP[cap or "time"], _CAUSES.get(cap or "")
-        if not (note and note.exit_code):
-            return Status.OK if note else None, None
-        signal = ending_of(note.exit_code - 128)[1] if 128 < note.exit_code <= 192 else None
-        cause = self._language and out_of_memory(self._language.run, note.exit_code, signal, stderr)
+        if not (report and report.exit_code):
+            return Status.OK if report else None, None
+        code = report.exit_code
+        signal = ending_of(code - 128)[1] if 128 < code <= 192 else None
+        cause = self._language and out_of_memory(self._language.run, code, signal, stderr)
         return (Status.MEMORY_LIMIT, cause) if cause else (Status.NONZERO_EXIT, None)
 
 
@@ -215,7 +210,7 @@ def _status_file(file: Blob | None) -> _StatusFile | None:
 
 
 def _write_inputs(folder: Path, tests: dict[str, Test]) -> str:
-    """Copy the inputs alone, under names that no script can stumble over."""
+    """Copy the inputs alone, under names that are safe in any shell script."""
     folder.mkdir()
     folder.chmod(0o755)
     for name, test in tests.items():

@@ -33,7 +33,7 @@ def by_hand(base, tmp_path_factory):
 
 
 @pytest.fixture
-def drive(cli, tmp_path):
+def image_run(cli, tmp_path):
     """Judges a source on inputs whose answer is 42, and checks that no container is left."""
 
     def run(image, source, inputs, *options):
@@ -51,77 +51,83 @@ def drive(cli, tmp_path):
     return run
 
 
-def test_our_image_gives_each_test_its_verdict(drive, image_of):
+def test_our_image_gives_each_test_its_verdict(image_run, image_of):
     inputs = ["echo 42", "echo 41", "echo 42; exit 146", "sleep 20", "yes | head -c 2M", "echo 42"]
     options = ("--all", "-t", "0.4", "--output-limit", "1MiB")
-    judgement = drive(image_of("python"), EVAL, inputs, *options)
+    judgement = image_run(image_of("python"), EVAL, inputs, *options)
     assert judgement["verdicts"] == ["AC", "WA", "RE", "TLE", "OLE", "AC"]
     crashed = judgement["tests"][2]
     assert (crashed["exit_code"], crashed["cpu_time"], crashed["peak_memory"]) == (146, None, None)
 
 
-def test_the_engines_oom_flag_is_laid_to_the_right_test(drive, image_of):
-    judgement = drive(image_of("python"), EVAL, ["kill -9 $$", HOG], "--all", "-m", "64MiB")
+def test_the_engines_oom_flag_is_attributed_to_the_right_test(image_run, image_of):
+    judgement = image_run(image_of("python"), EVAL, ["kill -9 $$", HOG], "--all", "-m", "64MiB")
     assert judgement["verdicts"] == ["RE", "MLE"]
 
 
-def test_the_compiler_is_not_held_to_the_programs_memory(drive, image_of):
+def test_the_compiler_is_not_held_to_the_programs_memory(image_run, image_of):
     source = "#include <bits/stdc++.h>\nint main() { std::cout << 42; }"
-    assert drive(image_of("cpp"), source, [""], "-m", "32MiB")["verdict"] == "AC"
+    assert image_run(image_of("cpp"), source, [""], "-m", "32MiB")["verdict"] == "AC"
 
 
-def test_a_jvm_out_of_heap_is_mle(drive, image_of):
+def test_a_jvm_out_of_heap_is_mle(image_run, image_of):
     source = """package a.b; class Helper {} public class Hog {
         public static void main(String[] a) { System.out.println(new long[1 << 26].length); } }"""
-    assert drive(image_of("java"), source, [""], "-m", "128MiB")["verdict"] == "MLE"
+    assert image_run(image_of("java"), source, [""], "-m", "128MiB")["verdict"] == "MLE"
 
 
-def test_a_scripts_last_status_is_not_a_tests_and_what_it_does_not_give_is_null(drive, by_hand):
+def test_a_scripts_last_status_is_not_a_tests_and_what_it_does_not_give_is_null(image_run, by_hand):
     for status in (1, 145, 146):
-        judgement = drive(by_hand, "read -r c; echo 42; exit $c", ["0", str(status)])
+        judgement = image_run(by_hand, "read -r c; echo 42; exit $c", ["0", str(status)])
         assert judgement["verdicts"] == ["AC", "AC"]
         assert {judgement["tests"][1][key] for key in ("exit_code", "status", "wall_time")} == {
             None
         }
 
 
-def test_a_hand_written_image_has_its_limits_laid_to_the_right_tests(drive, by_hand):
+def test_a_hand_written_image_has_its_limits_attributed_to_the_right_tests(image_run, by_hand):
     inputs = ["echo 42", "sleep 20", HOG]
-    judgement = drive(by_hand, 'read -r c; eval "$c"', inputs, "--all", "-t", "1", "-m", "64MiB")
+    judgement = image_run(
+        by_hand, 'read -r c; eval "$c"', inputs, "--all", "-t", "1", "-m", "64MiB"
+    )
     assert judgement["verdicts"] == ["AC", "TLE", "MLE"]
-    assert drive(by_hand, "if", [""])["verdict"] == "CE"
+    assert image_run(by_hand, "if", [""])["verdict"] == "CE"
 
 
-def test_a_program_that_outwits_the_scripts_time_out_meets_ours(drive, image_of):
-    assert drive(image_of("python"), EVAL, ["kill -STOP $PPID"], "-t", "0.1")["verdict"] == "TLE"
+def test_a_program_that_evades_the_scripts_time_out_is_stopped_by_ours(image_run, image_of):
+    assert (
+        image_run(image_of("python"), EVAL, ["kill -STOP $PPID"], "-t", "0.1")["verdict"] == "TLE"
+    )
 
 
-def test_a_program_that_fills_the_disk_is_stopped(drive, by_hand):
+def test_a_program_that_fills_the_disk_is_stopped(image_run, by_hand):
     source = "for i in 1 2 3 4; do fallocate -l 200M /tmp/$i; done; sleep 20; echo 42"
-    [test] = drive(by_hand, source, [""], "-t", "30")["tests"]
+    [test] = image_run(by_hand, source, [""], "-t", "30")["tests"]
     assert (test["verdict"], test["cause"]) == ("OLE", "disk")
 
 
-def test_a_program_has_no_network_privilege_or_answer_and_few_processes(drive, by_hand, tmp_path):
+def test_a_program_has_no_network_privilege_or_answer_and_few_processes(
+    image_run, by_hand, tmp_path
+):
     source = """ls /sys/class/net /sandbox/testcases; grep -E 'CapEff|NoNewPrivs' /proc/self/status
         touch /sandbox/testcases/new || echo read-only
         (for i in $(seq 60); do sleep 3 & done; echo all started)"""
-    drive(by_hand, source, [""], "--processes", "10", "--save-output", "saved")
+    image_run(by_hand, source, [""], "--processes", "10", "--save-output", "saved")
     assert (tmp_path / "saved/test 0.out").read_text().split() == [
         *("/sandbox/testcases:", "000001", "/sys/class/net:", "lo"),
         *("CapEff:", "0" * 16, "NoNewPrivs:", "1", "read-only"),
     ]
 
 
-def test_an_output_that_is_a_link_to_the_answer_is_not_followed(drive, by_hand, tmp_path):
+def test_an_output_that_is_a_link_to_the_answer_is_not_followed(image_run, by_hand, tmp_path):
     source = f"ln -sf '{tmp_path}/tests/test 0.ans' /sandbox/submission/output/000001"
-    assert drive(by_hand, source, [""])["verdict"] == "WA"
+    assert image_run(by_hand, source, [""])["verdict"] == "WA"
 
 
-def test_an_image_that_ignores_the_contract_is_je(drive, base, tmp_path):
+def test_an_image_that_ignores_the_contract_is_je(image_run, base, tmp_path):
     docker("build", "-t", "idle", "-", input=f'FROM {base}\nCMD ["ls", "/none"]')
-    judgement = drive("idle", "", [""])
-    assert judgement["verdict"] == "JE"
+    judgement = image_run("idle", "", ["", ""], "--all")
+    assert (judgement["verdict"], judgement["tests"]) == ("JE", [])
     assert "/none" in judgement["message"]
 
 
