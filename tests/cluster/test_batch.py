@@ -60,10 +60,12 @@ def test_the_output_is_that_of_a_local_batch(cluster, cli, tmp_path):
     write(tmp_path / "class", students)
     write(tmp_path / "twice", data(t=[1, 2]))
     write(tmp_path, {"check.sh": "read n; ((n > 0)) && exit 42; exit 43"})
+    write(tmp_path, {"fails.sh": "read n; ((n > 0)) && exit 42; exit 7"})
     for options in (
         ("samples", "--problems", "tasks", "-t", "0.2"),
         ("class", "--problems", "twice", "--language-limit", "bash:cpu-time=3"),
         ("class", "--problems", "twice", "--checker", "check.sh"),
+        ("class", "--problems", "twice", "--checker", "fails.sh"),
         ("native",),
     ):
         outcomes = []
@@ -100,9 +102,10 @@ def test_an_option_that_an_old_worker_would_ignore_is_refused(cluster, cli, tmp_
     client.sadd("judgebox:workers", "judgebox:worker:old")
     sample = {"solution": "", "tests": [{"answer": "1"}], "checker": {"c.sh": "exit 43"}}
     save(tmp_path / "samples", [sample])
-    cli("batch", "samples", "--out", "out.jsonl", "--broker", cluster.redis.url, cwd=tmp_path)
-    [line] = lines_in(tmp_path / "out.jsonl")
-    assert line["error"] == "line 1: the worker old is too old for checker; upgrade it"
+    over = ("batch", "samples", "--out", "out.jsonl", "--broker", cluster.redis.url)
+    done = cli(*over, cwd=tmp_path)
+    assert done.stderr == "judgebox: the worker old is too old for checker; upgrade it\n"
+    assert (done.returncode, lines_in(tmp_path / "out.jsonl")) == (2, [])  # so it can resume
 
 
 def test_a_batch_stops_when_its_workers_have_gone(cluster, monkeypatch):

@@ -15,7 +15,7 @@ from judgebox.files.entry import label_of, reading
 from judgebox.files.text import clean_text, printable
 from judgebox.files.tree import Entry, SizeLimits, file_entry, is_tree
 from judgebox.judging.applying import apply_options
-from judgebox.judging.options import JudgeOptions
+from judgebox.judging.options import OPTIONS, JudgeOptions
 from judgebox.problems.datasets import dataset_of, read_task
 from judgebox.problems.datasets.base import Fields, Task
 from judgebox.problems.loading import load_problem
@@ -37,16 +37,11 @@ def id_of(fields: Fields) -> str | None:
     return (text.lstrip("0") or "0") if text.isdigit() else text
 
 
-def options_of(task: Task, stated: JudgeOptions, defaults: JudgeOptions) -> JudgeOptions:
-    """Return how to judge a task: by the caller's options, else its record's, else the defaults."""
-    return stated.over(JudgeOptions.from_json(task.options or {}).over(defaults))
-
-
 class Tasks:
     """A file of records, a folder of APPS's folders, or one problem for all samples."""
 
     def __init__(self, path: Path | None, stated: JudgeOptions, defaults: JudgeOptions) -> None:
-        self.stated, self.defaults, self.options = stated, defaults, stated.over(defaults)
+        self._stated, self._defaults, self.options = stated, defaults, stated.over(defaults)
         self.warnings: list[str] = []
         self._digest = hashlib.sha256()
         self._label = label_of(path) if path else ""
@@ -74,8 +69,10 @@ class Tasks:
         return self._digest.hexdigest()
 
     def options_of(self, task: Task) -> JudgeOptions:
-        """Return how to judge one of the tasks. Raises `InputError` for a record's bad option."""
-        return options_of(task, self.stated, self.defaults) if task.options else self.options
+        """Return how to judge a task: by the caller's options, else its record's, else defaults."""
+        if not task.options or OPTIONS.keys().isdisjoint(task.options):
+            return self.options
+        return self._stated.over(JudgeOptions.from_json(task.options).over(self._defaults))
 
     def find(self, fields: Fields) -> Task:
         """Return a sample's task. Raises `InputError`."""

@@ -50,7 +50,7 @@ class ClusterBatchJudge:
         self._sender = ChunkSender(url)
         if language := batch.options.language:
             self._sender.require(catalog.named(language).name)
-        self._options = self._for_workers(tasks.options)
+        self._for_workers(tasks.options)  # An old worker is refused before anything is written.
         self._why_cold: str | None = None
 
     def lines(self, samples: Iterable[Sample], count: int) -> Generator[Line, None, None]:
@@ -66,30 +66,27 @@ class ClusterBatchJudge:
 
     def _judge_group(self, samples: list[Sample], cancel: Cancellation) -> list[Line]:
         lines, alike = list[Line](), defaultdict[tuple[str, str], list[_Item]](list)
-        sources: dict[int, tuple[Task, Blobs]] = {}
+        sources: dict[int, tuple[Task, Blobs, str]] = {}
         for sample in samples:
             lines.append(line := Line())
             try:
                 line |= own_fields(sample)
                 own, task = sample.read(dict(line), self._tasks)
-                options = self._options_of(task)
+                options = self._tasks.options_of(task)
             except InputError as error:
                 line |= error_fields(self._batch, sample, error)
                 continue
             if id(task) not in sources:
                 blobs = self._only or _with_source({}, ProblemSource(json.dumps(task.record)))
-                sources[id(task)] = task, blobs
-            blobs = sources[id(task)][1]
+                sources[id(task)] = task, blobs, repr(options)
+            _, blobs, options_key = sources[id(task)]
             encoded = ChunkSample.of(own, list(blobs)[-1])
             item = _Item(sample, line, options, encoded, blobs)
-            alike[own.language.name, repr(options)].append(item)
+            alike[own.language.name, options_key].append(item)
         for (language, _), items in alike.items():
             for item, result in zip(items, self._results(language, items, 1, cancel), strict=True):
                 item.line.update(self._result_fields(item.sample, result))
         return lines
-
-    def _options_of(self, task: Task) -> JudgeOptions:
-        return self._for_workers(self._tasks.options_of(task)) if task.options else self._options
 
     def _for_workers(self, options: JudgeOptions) -> JudgeOptions:
         """Leave out what the sample and the problem that are sent already reflect."""
@@ -103,7 +100,7 @@ class ClusterBatchJudge:
         self, language: str, items: list[_Item], tries: int, cancel: Cancellation
     ) -> list[SampleResult]:
         """Send one chunk. If its lease expires, retry each sample alone: one may be the cause."""
-        chunk = Chunk(language, items[0].options, [item.encoded for item in items])
+        chunk = Chunk(language, self._for_workers(items[0].options), [x.encoded for x in items])
         blobs = {digest: data for item in items for digest, data in item.blobs.items()}
         try:
             reply = self._sender.send(chunk, blobs, cancel)

@@ -8,19 +8,19 @@ from typing import cast
 import msgspec
 
 from judgebox.batch.judge import judge_sample
-from judgebox.batch.tasks import options_of
 from judgebox.cluster import chunks
 from judgebox.cluster.broker import Broker
 from judgebox.cluster.chunks import Chunk, ChunkReply, ChunkSample, ProblemSource, SampleResult
 from judgebox.cluster.redis_lease import RedisLease
 from judgebox.errors import HostError, InputError, Unavailable
+from judgebox.judging.applying import apply_options
 from judgebox.judging.options import JudgeOptions
 from judgebox.judging.problem_judge import ProblemJudge
 from judgebox.judging.programs.builder import ProgramBuilder
 from judgebox.languages.overrides import Overrides
 from judgebox.problems.datasets import read_task
-from judgebox.problems.datasets.base import Task
 from judgebox.problems.loading import load_problem
+from judgebox.problems.problem import Problem
 from judgebox.sandbox.cancel import Cancellation
 from judgebox.sandbox.runner import Runner
 from judgebox.service.storage.problem_cache import ProblemCache
@@ -41,7 +41,7 @@ class ChunkJudge:
         self._broker, self._builder = broker, ProgramBuilder(runner, toolchains, storage.hidden)
         self._archives = ProblemCache(storage.cache_folder, self._blob)
         self._size = 0
-        self._problems: dict[str, Task] = {}
+        self._problems: dict[str, Problem] = {}
 
     def judge_stored(self, name: str) -> None:
         """Judge a chunk under a lease, if it is still waiting in Redis."""
@@ -60,33 +60,35 @@ class ChunkJudge:
 
     def _result(self, builder: ProgramBuilder, chunk: Chunk, sample: ChunkSample) -> SampleResult:
         try:
-            task = self._problem(sample.problem)
-            options = (
-                options_of(task, chunk.options, JudgeOptions()) if task.options else chunk.options
-            )
-            judge = ProblemJudge(builder, task.problem, options)
+            judge = ProblemJudge(builder, self._problem(sample.problem), chunk.options)
             return SampleResult(judge_sample(judge, sample.submission(chunk.language)))
         except InputError as error:
             return SampleResult(input_error=str(error))
         except HostError as error:
             return SampleResult(host_error=str(error))
 
-    def _problem(self, digest: str) -> Task:
+    def _problem(self, digest: str) -> Problem:
         known = self._problems.get(digest)
-        if known is None or not all(map(os.path.exists, known.problem.paths)):
+        if known is None or not all(map(os.path.exists, known.paths)):
             if self._size > _CACHE_SIZE:
                 self._problems, self._size = {}, 0
             known = self._load_problem(blob := self._blob(digest))
             self._problems[digest], self._size = known, self._size + len(blob) + 4096
         return known
 
-    def _load_problem(self, blob: bytes) -> Task:
+    def _load_problem(self, blob: bytes) -> Problem:
         source = msgspec.json.decode(blob, type=ProblemSource)
         if not source.archive:
-            return read_task(json.loads(source.record or ""))
+            # The first release leaves a record's tolerance out of the chunk's options.
+            task = read_task(json.loads(source.record or ""))
+            tolerance = (task.options or {}).get("tolerance")
+            return apply_options(task.problem, JudgeOptions(tolerance=tolerance))
         problem = load_problem(self._archives.path(source.archive), raw_input=source.raw_input)
-        checker = chunks.decode_files(source.checker)
-        return Task(problem, options={"checker": checker} if checker else None)
+        if not source.checker:
+            return problem
+        problem = apply_options(problem, JudgeOptions(checker=chunks.decode_files(source.checker)))
+        checkers = (replace(problem.checking.checkers[0], label=source.checker_label),)
+        return replace(problem, checking=replace(problem.checking, checkers=checkers))
 
     def _blob(self, digest: str) -> bytes:
         with self._broker.connect() as redis:
