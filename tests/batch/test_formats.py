@@ -64,7 +64,7 @@ SETS = {
 
 
 @pytest.mark.parametrize(("problem", "key", "right", "wrong"), SETS.values(), ids=SETS)
-def test_each_kind_of_record_is_detected_by_its_fields(batch, problem, key, right, wrong):
+def test_each_kind_of_record_is_told_by_its_fields(batch, problem, key, right, wrong):
     done = batch([{"task_id": key, "completion": x, "mine": 1} for x in (right, wrong)], [problem])
     assert [line["judgement"]["verdict"] for line in done.lines] == ["AC", "WA"]
     assert list(done.lines[0]) == ["task_id", "completion", "mine", "passed", "judgement"]

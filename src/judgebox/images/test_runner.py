@@ -112,13 +112,13 @@ class ContainerTestRunner:
         env = {"timelimit": f"{self.limits.cpu_time:.3f}".rstrip("0").rstrip(".")}
         first = self.limits
         if self._language:
-            env["stage"], building = "twice", build_limits(self._language.compile)
-            first = replace(self.limits, memory=building.memory, processes=building.processes)
+            env["stage"], compiling = "twice", build_limits(self._language.compile)
+            first = replace(self.limits, memory=compiling.memory, processes=compiling.processes)
         with tempfile.TemporaryDirectory(prefix="judgebox-") as private:
             inputs = _write_inputs(Path(private, "inputs"), dict(zip(names, tests, strict=True)))
             with container(self._image, self._source, inputs, env, first) as box:
                 seconds = len(tests) * (self.limits.wall_time + 1)
-                ending = box.start(building.wall_time + 5) if self._language else None
+                ending = box.start(compiling.wall_time + 5) if self._language else None
                 if not (ending and (ending.exit_code or ending.cap)):
                     if ending:
                         box.limit(self.limits)
