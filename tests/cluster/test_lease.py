@@ -54,7 +54,8 @@ def test_a_chunk_is_judged_once_with_the_released_field_names(broker, redis):
 
 def test_a_workers_entry_has_the_released_field_names():
     entry = {"name": "w", "store": "d", "languages": {}, "slots": 1}
-    assert msgspec.to_builtins(WorkerInfo("w", "d", {}, 1)) == entry
+    assert msgspec.to_builtins(WorkerInfo("w", "d", {}, 1)).items() >= entry.items()
+    assert msgspec.convert(entry, WorkerInfo) == WorkerInfo("w", "d", {}, 1)
 
 
 def test_a_released_chunk_gets_an_empty_reply(broker, redis):
