@@ -95,19 +95,6 @@ def test_the_output_is_that_of_a_local_batch(cluster, cli, tmp_path):
         assert (done.returncode, cause in done.stderr) == (status, True), done.stderr
 
 
-def test_an_option_that_an_old_worker_would_ignore_is_refused(cluster, cli, tmp_path):
-    client = redis.Redis.from_url(cluster.redis.url)
-    released = {"name": "old", "store": "x", "languages": {"python": "3"}, "slots": 1}
-    client.set("judgebox:worker:old", json.dumps(released))
-    client.sadd("judgebox:workers", "judgebox:worker:old")
-    sample = {"solution": "", "tests": [{"answer": "1"}], "checker": {"c.sh": "exit 43"}}
-    save(tmp_path / "samples", [sample])
-    over = ("batch", "samples", "--out", "out.jsonl", "--broker", cluster.redis.url)
-    done = cli(*over, cwd=tmp_path)
-    assert done.stderr == "judgebox: the worker old is too old for checker; upgrade it\n"
-    assert (done.returncode, lines_in(tmp_path / "out.jsonl")) == (2, [])  # so it can resume
-
-
 def test_a_batch_stops_when_its_workers_have_gone(cluster, monkeypatch):
     monkeypatch.setattr(chunk_sender, "OUTAGE_WAIT", 0)
     worker = cluster.worker()

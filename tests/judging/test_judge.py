@@ -28,7 +28,7 @@ def test_judging_stops_at_the_first_failure(sandbox):
     assert judgement.message == 'line 1: expected "1", got "2"'
 
 
-def test_all_goes_on_and_the_first_failure_decides(sandbox):
+def test_all_runs_every_test_and_the_first_failure_decides(sandbox):
     judgement = sandbox.judge(ECHO, MIXED, all=True)
     assert [test.verdict for test in judgement.tests] == ["AC", "WA", "RE", "AC"]
     assert (judgement.verdict, judgement.tests_passed) == ("WA", 2)

@@ -14,6 +14,9 @@ import pytest
 import judgebox
 from judgebox import Case, JudgeboxError, Limits, Source
 from judgebox.judging.options import JudgeOptions
+from judgebox.languages import catalog
+from judgebox.service.job import Job
+from judgebox.service.versions import unmarked
 from tests.support.packages import RIGHT, bash, data, write, zipped
 from tests.support.servers import API, Server
 
@@ -42,7 +45,8 @@ assert NewSubmission(source="", language="c", brand_new=7).brand_new == 7
 job = Job(dialect="native", language="c", source=b"", max_limits=resolve_limits(), options=options)
 assert Job.decode(job.encode()) == job
 chunk = Chunk("c", options, [])
-assert msgspec.json.decode(msgspec.json.encode(chunk), type=Chunk) == chunk
+assert msgspec.json.decode(chunk.encode(), type=Chunk).options == options
+print(job.encode().decode(), chunk.encode().decode(), sep="\\n")
 assert options_digest(options, {}, None) != options_digest(JudgeOptions(), {}, None)
 """
 
@@ -69,6 +73,11 @@ def test_one_new_field_reaches_every_front_door(tmp_path):
         [sys.executable, "-c", NEW_FIELD], env=env, capture_output=True, text=True
     )
     assert (done.returncode, done.stderr) == (0, "")
+    # A worker without the field must not judge as if the option had not been given.
+    job, chunk = done.stdout.splitlines()
+    for language in (Job.decode(job).language, unmarked(json.loads(chunk)["language"])):
+        with pytest.raises(JudgeboxError, match="upgrade this worker for brand_new"):
+            catalog.named(language)
 
 
 @pytest.mark.parametrize(
@@ -134,9 +143,10 @@ def test_no_record_or_request_names_anything_on_the_host(server, fields):
 @pytest.mark.parametrize(
     ("fields", "message"),
     [
-        ({"problem": "checked", "tolerance": 0.1}, "leave out --tolerance"),
+        ({"checker": ACCEPT, "tolerance": 0.1}, "leave out --tolerance"),
         ({"problem": "plain", "checker": ACCEPT}, "could reveal a stored problem's tests"),
         ({"checker": {"../c.sh": ""}}, "must map file names to text"),
+        ({"checker": {"build": ""}}, "with no build script"),
         ({"language_limits": {"bash": {"cpu_time": 10}}}, "above the maximum of 1 s"),
         ({"language_limits": {"bsh": {}}}, "in language_limits"),
     ],
@@ -144,6 +154,15 @@ def test_no_record_or_request_names_anything_on_the_host(server, fields):
 def test_the_service_refuses_at_once_what_it_cannot_honour(server, fields, message):
     reply = server.post(API, json={"source": RIGHT, "language": "bash", **fields})
     assert (reply.status_code, message in reply.text) == (422, True), reply.text
+
+
+def test_a_stored_problems_checker_overrides_a_tolerance_as_it_was_released(server):
+    assert server.judge("echo 0", problem="checked", tolerance=0.1)["verdict"] == "AC"
+
+
+def test_a_checkers_convention_does_not_depend_on_the_order_of_its_files(sandbox):
+    checker = {"notes.txt": "", "c.sh": "exit 0 # testlib"}
+    assert sandbox.judge(bash(RIGHT), [Case()], checker=checker).verdict == "AC"
 
 
 def test_a_callers_checker_is_held_to_the_operators_limits(server):

@@ -107,11 +107,7 @@ class Sandbox:
         return self._runner.run(job, _cancellation.get())
 
     def judge(
-        self,
-        /,
-        source: "StrPath | Source",
-        problem: "StrPath | Iterable[Case]",
-        **options: Any,
+        self, /, source: "StrPath | Source", problem: "StrPath | Iterable[Case]", **options: Any
     ) -> Judgement:
         """Judge a file, a folder, a zip or a `Source` on a package, plain tests, or cases.
 

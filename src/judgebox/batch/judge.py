@@ -17,13 +17,11 @@ from judgebox.judging.programs.builder import ProgramBuilder
 from judgebox.judging.submission_judge import ExcerptObserver
 from judgebox.languages import catalog
 from judgebox.languages.overrides import Overrides
-from judgebox.languages.submission import Submission
 from judgebox.problems.datasets.base import Task
 from judgebox.results import Verdict
 from judgebox.sandbox.cancel import Cancellation
 
 _RESULT_KEYS = ("passed", "judgement", "error")
-_EXCERPTS = ExcerptObserver()
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -36,11 +34,6 @@ class Batch:
     options: JudgeOptions
     toolchains: Overrides
     jobs: int | None
-
-    @property
-    def is_class(self) -> bool:
-        """Whether the samples are a folder of students."""
-        return self.samples.is_dir()
 
 
 class BatchJudge(Protocol):
@@ -69,14 +62,9 @@ def result_fields(judgement: dict[str, Any]) -> Line:
 
 def error_fields(batch: Batch, sample: Sample, error: InputError | HostError) -> Line:
     """Return the end of the line of a sample that cannot be judged, or raise the error."""
-    if isinstance(error, HostError) and not batch.is_class:
+    if isinstance(error, HostError) and not batch.samples.is_dir():
         raise error  # The same command resumes here, once the host is repaired.
     return {"passed": False, "judgement": None, "error": f"{sample.place}: {error}"}
-
-
-def judge_sample(judge: ProblemJudge, submission: Submission) -> dict[str, Any]:
-    """Return the JSON form of a sample's judgement, on this machine or on a worker."""
-    return judge.judge(submission, _EXCERPTS).to_dict()
 
 
 class LocalBatchJudge:
@@ -105,10 +93,10 @@ class LocalBatchJudge:
         try:
             fields = own_fields(sample)
             submission, task = sample.read(fields, self._tasks)
-            judgement = judge_sample(self._judge_of(task, cancel), submission)
+            judgement = self._judge_of(task, cancel).judge(submission, ExcerptObserver())
         except (InputError, HostError) as error:
             return fields | error_fields(self._batch, sample, error)
-        return fields | result_fields(judgement)
+        return fields | result_fields(judgement.to_dict())
 
     def _judge_of(self, task: Task, cancel: Cancellation) -> ProblemJudge:
         """With one problem for all samples there is one judge, so its checker is built once."""

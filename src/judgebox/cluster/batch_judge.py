@@ -50,7 +50,6 @@ class ClusterBatchJudge:
         self._sender = ChunkSender(url)
         if language := batch.options.language:
             self._sender.require(catalog.named(language).name)
-        self._for_workers(tasks.options)  # An old worker is refused before anything is written.
         self._why_cold: str | None = None
 
     def lines(self, samples: Iterable[Sample], count: int) -> Generator[Line, None, None]:
@@ -92,9 +91,7 @@ class ClusterBatchJudge:
         """Leave out what the sample and the problem that are sent already reflect."""
         applied = [name for name, x in OPTIONS.items() if x.stage in ("submission", "problem")]
         unset: dict[str, Any] = dict.fromkeys([*applied, "checker"] if self._only else applied)
-        options = replace(options, **unset)
-        self._sender.registry.require_known(options.stated())
-        return options
+        return replace(options, **unset)
 
     def _results(
         self, language: str, items: list[_Item], tries: int, cancel: Cancellation

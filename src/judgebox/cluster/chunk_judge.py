@@ -7,7 +7,6 @@ from typing import cast
 
 import msgspec
 
-from judgebox.batch.judge import judge_sample
 from judgebox.cluster import chunks
 from judgebox.cluster.broker import Broker
 from judgebox.cluster.chunks import Chunk, ChunkReply, ChunkSample, ProblemSource, SampleResult
@@ -17,6 +16,8 @@ from judgebox.judging.applying import apply_options
 from judgebox.judging.options import JudgeOptions
 from judgebox.judging.problem_judge import ProblemJudge
 from judgebox.judging.programs.builder import ProgramBuilder
+from judgebox.judging.submission_judge import ExcerptObserver
+from judgebox.languages import catalog
 from judgebox.languages.overrides import Overrides
 from judgebox.problems.datasets import read_task
 from judgebox.problems.loading import load_problem
@@ -25,6 +26,7 @@ from judgebox.sandbox.cancel import Cancellation
 from judgebox.sandbox.runner import Runner
 from judgebox.service.storage.problem_cache import ProblemCache
 from judgebox.service.storage.storage import Storage
+from judgebox.service.versions import unmarked
 from judgebox.service.workers.worker import run_job
 from judgebox.units import MiB
 
@@ -51,6 +53,7 @@ class ChunkJudge:
     def _judge(self, chunk: Chunk, cancel: Cancellation) -> ChunkReply:
         builder = replace(self._builder, cancel=cancel)
         try:
+            chunk.language = catalog.named(unmarked(chunk.language)).name
             builder.require_preload(chunk.options.preload)
         except (InputError, HostError) as error:
             return ChunkReply(error=str(error))
@@ -61,7 +64,8 @@ class ChunkJudge:
     def _result(self, builder: ProgramBuilder, chunk: Chunk, sample: ChunkSample) -> SampleResult:
         try:
             judge = ProblemJudge(builder, self._problem(sample.problem), chunk.options)
-            return SampleResult(judge_sample(judge, sample.submission(chunk.language)))
+            judgement = judge.judge(sample.submission(chunk.language), ExcerptObserver())
+            return SampleResult(judgement.to_dict())
         except InputError as error:
             return SampleResult(input_error=str(error))
         except HostError as error:

@@ -76,7 +76,7 @@ class ChunkSender:
                 self.require(chunk.language)
                 if not is_stored:
                     with self._broker.transaction() as pipeline:
-                        pipeline.set(keys.waiting, msgspec.json.encode(chunk), ex=KEY_LIFETIME)
+                        pipeline.set(keys.waiting, chunk.encode(), ex=KEY_LIFETIME)
                         pipeline.set(keys.sent, 1, ex=KEY_LIFETIME)
                         is_stored = bool(pipeline.execute())
                 if time.monotonic() >= resend_at:

@@ -12,6 +12,7 @@ from judgebox.judging.options import JudgeOptions
 from judgebox.languages import catalog
 from judgebox.languages.submission import Submission
 from judgebox.service.job import Json
+from judgebox.service.versions import marked
 
 KEY_LIFETIME = 600
 """After how many seconds a key expires, unless it is renewed."""
@@ -105,6 +106,12 @@ class Chunk(msgspec.Struct):
     language: str
     options: JudgeOptions = msgspec.field(name="manner")
     samples: list[ChunkSample] = msgspec.field(name="parcels")
+
+    def encode(self) -> bytes:
+        """Return the message. Every worker knows these two options in a batch."""
+        stated = self.options.stated().keys() - {"language_limits", "time_factors"}
+        language = marked(self.language, stated)
+        return msgspec.json.encode(msgspec.structs.replace(self, language=language))
 
 
 class SampleResult(msgspec.Struct, omit_defaults=True):

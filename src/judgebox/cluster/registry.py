@@ -2,17 +2,14 @@
 
 import contextlib
 import time
-from collections.abc import Iterable
 
 import msgspec
 
 from judgebox.cluster.broker import BATCHES, Broker
-from judgebox.errors import InputError, Unavailable
+from judgebox.errors import Unavailable
 from judgebox.service.workers.lease import LEASE_SECONDS
 
 _WORKERS = "judgebox:workers"
-_KNOWN_TO_ALL = {"limits", "entry", "all", "tolerance", "warm", "preload"}
-_KNOWN_TO_ALL_IN_BATCHES = _KNOWN_TO_ALL | {"language_limits", "time_factors"}
 
 
 class WorkerInfo(msgspec.Struct, frozen=True):
@@ -22,8 +19,6 @@ class WorkerInfo(msgspec.Struct, frozen=True):
     database: str = msgspec.field(name="store")
     languages: dict[str, str]
     slots: int
-    options: tuple[str, ...] = ()
-    """The judging options that it knows. The first release does not say."""
 
     def announce(self, broker: Broker) -> None:
         """Register the worker for `LEASE_SECONDS`. An outage of the broker is ignored."""
@@ -47,7 +42,6 @@ class WorkerRegistry:
         """The version of each language, kept for `worker_wait` after its last worker has gone."""
         self.seen_at: dict[str, float] = {}
         self._any_seen_at = time.monotonic()
-        self._workers: list[WorkerInfo] = []
 
     def refresh(self) -> None:
         """Read the registry. Raises `Unavailable`; an outage restarts every wait."""
@@ -57,7 +51,7 @@ class WorkerRegistry:
             self._any_seen_at = time.monotonic()
             self.seen_at = dict.fromkeys(self.seen_at, self._any_seen_at)
             raise
-        now, self._workers = time.monotonic(), workers
+        now = time.monotonic()
         online = {name: version for each in workers for name, version in each.languages.items()}
         self.seen_at = seen_at = self.seen_at | dict.fromkeys(online, now)
         known = sorted((self.languages | online).items())
@@ -70,15 +64,6 @@ class WorkerRegistry:
         """Tell whether work in a language should be refused, and not wait for a worker."""
         waited_enough = time.monotonic() > self._any_seen_at + self._worker_wait
         return language not in self.languages and (bool(self.slots) or waited_enough)
-
-    def require_known(self, options: Iterable[str]) -> None:
-        """Raise `InputError` if a worker is too old to know an option, and would ignore it."""
-        usual = _KNOWN_TO_ALL_IN_BATCHES if self._database == BATCHES else _KNOWN_TO_ALL
-        for worker in self._workers:
-            if unknown := set(options).difference(usual, worker.options):
-                raise InputError(
-                    f"the worker {worker.name} is too old for {min(unknown)}; upgrade it"
-                )
 
     def _alive(self) -> list[WorkerInfo]:
         with self._broker.connect() as redis:

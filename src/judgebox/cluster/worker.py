@@ -16,7 +16,6 @@ from judgebox.cluster.broker import BATCHES, CHUNK_TASK, SUBMISSION_TASK, Broker
 from judgebox.cluster.chunk_judge import ChunkJudge
 from judgebox.cluster.registry import WorkerInfo
 from judgebox.errors import HostError
-from judgebox.judging.options import OPTIONS
 from judgebox.judging.parallel import check_jobs
 from judgebox.languages.overrides import Overrides
 from judgebox.sandbox.cancel import Cancellation
@@ -41,7 +40,7 @@ def run_worker(
     start_logging()
     slots, languages = check_jobs(jobs), installed_languages(runner, toolchains, only)
     broker, name = Broker(url), f"{socket.gethostname()}-{os.getpid()}-{uuid.uuid4().hex[:6]}"
-    info = WorkerInfo(name, storage.name, languages, slots, tuple(OPTIONS))
+    info = WorkerInfo(name, storage.name, languages, slots)
     judge = Judge(runner, toolchains, storage)
     chunk_judge = ChunkJudge(broker, runner, toolchains, storage)
 

@@ -74,7 +74,7 @@ def _own_checking(
     )
     return replace(
         checking,
-        checker_type=checker_type_of(next(iter(source.files().values()))),
+        checker_type=checker_type_of(source.files()),
         checkers=(source,),
         limits=capped(checking.limits, max_limits),
     )
@@ -82,8 +82,7 @@ def _own_checking(
 
 def _with_tests(problem: Problem, change: Callable[[Test], Test]) -> Problem:
     scoring = problem.scoring and problem.scoring.with_tests(change)
-    tests = scoring.tests() if scoring else list(map(change, problem.tests))
-    return replace(problem, tests=tests, scoring=scoring)
+    return replace(problem, tests=list(map(change, problem.tests)), scoring=scoring)
 
 
 def _within_maximum(problem: Problem, maximum: ResolvedLimits) -> Problem:

@@ -75,9 +75,13 @@ def _program(value: Any, name: str) -> str | dict[str, bytes]:
     if not isinstance(value, Mapping):
         return text_of(value, f"the {name}")
     with contextlib.suppress(AttributeError, UnicodeError):
-        if value and all(re.fullmatch(r"(?!\.\.?$)[^/\0]{1,255}", str(file)) for file in value):
+        if value and all(
+            re.fullmatch(r"(?!(\.\.?|build)$)[^/\0]{1,255}", str(file)) for file in value
+        ):
             return {str(n): x if isinstance(x, bytes) else x.encode() for n, x in value.items()}
-    raise InputError(f'the {name} must map file names to text, as in {{"check.py": "..."}}')
+    raise InputError(
+        f'the {name} must map file names to text, as in {{"check.py": "..."}}, with no build script'
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -147,7 +151,7 @@ class JudgeOptions:
         for name, value in given.items():
             if OPTIONS[name].local or (name == "checker" and not isinstance(value, dict)):
                 raise InputError(f"{name} would name something on the judge's host; leave it out")
-            if TYPES[name] in (bool, bool | None) and not isinstance(value, bool):
+            if TYPES[name] in (bool, bool | None) and value not in (True, False):
                 raise InputError(f"{name} must be true or false")
             if name == "limits":
                 given[name] = limits_from_json(value)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Self
 
 from judgebox.arguments import StrPath
-from judgebox.judging.applying import apply_options, limits_for
+from judgebox.judging.applying import apply_options
 from judgebox.judging.options import JudgeOptions
 from judgebox.judging.problem_programs import ProblemPrograms
 from judgebox.judging.programs.builder import ProgramBuilder
@@ -63,12 +63,10 @@ class ProblemJudge:
         Raises `InputError` for bad input, `HostError` for a host with no toolchain or no sandbox,
         and `Cancelled`. Any later fault of the host is the verdict JE.
         """
-        problem, options = self.problem, self.options
         if not isinstance(submission, Submission):
-            submission = read_submission(submission, problem, options)
-        limits = limits_for(submission.language, problem, options, self._builder.max_limits)
+            submission = read_submission(submission, self.problem, self.options)
         runner = SandboxTestRunner(
-            self._builder, self.programs, submission, options, limits, time_margin, legacy_code
+            self._builder, self.programs, submission, self.options, time_margin, legacy_code
         )
         return self.judge_with(runner, observer)
 

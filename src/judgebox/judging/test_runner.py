@@ -1,6 +1,7 @@
 """Compiling a submission in the sandbox, and running each test in its mode."""
 
 from judgebox.judging import submission_rules
+from judgebox.judging.applying import limits_for
 from judgebox.judging.checkers.base import CheckResult
 from judgebox.judging.modes import mode_of, require_judgeable
 from judgebox.judging.modes.base import RunContext
@@ -11,7 +12,6 @@ from judgebox.judging.programs.compile import CompileError, Program, compile_pro
 from judgebox.judging.programs.warm import can_be_warm, require_importable
 from judgebox.languages.layout import lay_out
 from judgebox.languages.submission import Submission
-from judgebox.limits import ResolvedLimits
 from judgebox.problems.problem import Test
 from judgebox.results import Run, Status, Verdict
 
@@ -25,7 +25,6 @@ class SandboxTestRunner:
         programs: ProblemPrograms,
         submission: Submission,
         options: JudgeOptions,
-        limits: ResolvedLimits,
         time_margin: float,
         legacy_code: bool,
     ) -> None:
@@ -41,7 +40,8 @@ class SandboxTestRunner:
         require_importable(self._executor, self._preload or ())
         # A lone script that runs has compiled, and checking it first would cost more than its run.
         self._is_unchecked = self._preload is not None and len(self._layout.sources) == 1
-        self.language, self.title, self.limits = language.name, language.title, limits
+        self.language, self.title = language.name, language.title
+        self.limits = limits_for(language, programs.problem, options, builder.max_limits)
         self.isolation, self.limiter = builder.runner.isolation, builder.runner.limiter
         self.compile_output = ""
 

@@ -16,6 +16,7 @@ from judgebox.limits import Limits, ResolvedLimits
 from judgebox.problems.problem import Case
 from judgebox.results import Judgement, Verdict
 from judgebox.sandbox.filesystem.staging import space_for
+from judgebox.service.versions import marked, unmarked
 from judgebox.units import format_size
 
 Dialect = Literal["native", "judge0", "run_code"]
@@ -69,14 +70,16 @@ class Job(msgspec.Struct, kw_only=True, omit_defaults=True):
         """Return the stored form."""
         bare = msgspec.structs.replace(self, options=_DEFAULTS)
         fields = msgspec.to_builtins(bare, builtin_types=[bytes])
-        return msgspec.json.encode(fields | {"limits": self.options.limits} | self.options.stated())
+        stated = {"limits": self.options.limits} | self.options.stated()
+        return msgspec.json.encode(fields | stated | {"language": marked(self.language, stated)})
 
     @classmethod
     def decode(cls, data: bytes) -> Self:
         """Undo `encode`."""
         fields = msgspec.json.decode(data)
         options = {name: fields.pop(name) for name in _STORED_OPTIONS & fields.keys()}
-        return msgspec.convert(fields | {"options": options}, cls)
+        fields |= {"options": options, "language": unmarked(fields["language"])}
+        return msgspec.convert(fields, cls)
 
     def add_files(self, files: dict[str, bytes]) -> None:
         """Add data files. Where the compiler finds classes by itself, sources are compiled too."""

@@ -18,6 +18,7 @@ from judgebox.sandbox.job import Job
 
 Outcome = tuple[Run, CheckResult]
 
+_FIGURES = ("cpu_time", "wall_time", "peak_memory")
 _MERGE_STDERR = ("/bin/sh", "-c", 'exec "$@" 2>&1', "sh")
 
 
@@ -81,24 +82,17 @@ class Mode(Protocol):
 
 
 def run_passes(
-    context: RunContext,
-    test: Test,
-    run_pass: Callable[[RunContext, Test, Stream, Mapping[str, bytes]], Outcome],
+    context: RunContext, test: Test, run_pass: Callable[[Stream, Mapping[str, bytes]], Outcome]
 ) -> Outcome:
     """Run a test, and again while the validator gives a next input. The greatest figures count."""
     passes = context.programs.problem.checking.passes
-    run, check = run_pass(context, test, test.input, {})
+    run, check = run_pass(test.input, {})
     for _ in range(1, passes):
         if check.next_input is None:
             break
         earlier = run
-        run, check = run_pass(context, test, Blob(check.next_input).chunks, check.feedback)
-        run = replace(
-            run,
-            cpu_time=max(run.cpu_time, earlier.cpu_time),
-            wall_time=max(run.wall_time, earlier.wall_time),
-            peak_memory=max(run.peak_memory, earlier.peak_memory),
-        )
+        run, check = run_pass(Blob(check.next_input).chunks, check.feedback)
+        run = replace(run, **{x: max(getattr(run, x), getattr(earlier, x)) for x in _FIGURES})
     if check.next_input is not None:
         message = f"the validator wants more passes than the {passes} allowed"
         return run, CheckResult(Verdict.JE, message)

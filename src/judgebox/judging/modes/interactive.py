@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 from judgebox.blobs import Blob
 from judgebox.judging.checkers.base import CheckerInput
@@ -23,7 +24,7 @@ def require(language: Language, problem: Problem) -> None:
 
 
 def run(context: RunContext, test: Test) -> Outcome:
-    return run_passes(context, test, _run_pass)
+    return run_passes(context, test, partial(_run_pass, context, test))
 
 
 def _run_pass(

@@ -17,12 +17,9 @@ def require(language: Language, problem: Problem) -> None:
 
 
 def run(context: RunContext, test: Test) -> Outcome:
-    return run_passes(context, test, _run_pass)
+    def run_pass(stdin: Stream, feedback: Mapping[str, bytes]) -> Outcome:
+        run = context.run(context.job(test, stdin()))
+        failure = context.failure(run)
+        return run, failure or context.programs.check(test, run.stdout_blob, stdin, feedback)
 
-
-def _run_pass(
-    context: RunContext, test: Test, stdin: Stream, feedback: Mapping[str, bytes]
-) -> Outcome:
-    run = context.run(context.job(test, stdin()))
-    failure = context.failure(run)
-    return run, failure or context.programs.check(test, run.stdout_blob, stdin, feedback)
+    return run_passes(context, test, run_pass)

@@ -9,7 +9,7 @@ from judgebox.problems.datasets.base import Dataset, Fields, Task
 DATASETS: dict[str, Dataset] = {
     "HumanEval": humaneval,
     "MBPP": mbpp,
-    "APPS": apps,
+    "APPS or TACO": apps,
     "CodeContests": code_contests,
     "native": native,
 }

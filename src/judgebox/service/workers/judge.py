@@ -6,6 +6,7 @@ from dataclasses import replace
 import msgspec
 
 from judgebox.errors import Cancelled, HostError, InputError, Unavailable
+from judgebox.judging.options import JudgeOptions
 from judgebox.judging.problem_judge import ProblemJudge
 from judgebox.judging.programs.builder import ProgramBuilder
 from judgebox.judging.programs.executor import build_limits
@@ -66,7 +67,7 @@ class Judge:
     def _judgement(self, job: Job, collector: ResultCollector, cancel: Cancellation) -> Judgement:
         cancel.check()
         builder = replace(self._builder, cancel=cancel, max_limits=job.max_limits)
-        judge = ProblemJudge(builder, problem_of(job, self._problems), job.options)
+        judge = ProblemJudge(builder, *problem_and_options(job, self._problems))
         return judge.judge(_submission_of(job), collector)
 
 
@@ -110,10 +111,16 @@ def _submission_of(job: Job) -> Submission:
     )
 
 
-def problem_of(job: Job, stored: ProblemCache) -> Problem:
-    """Return a job's stored problem, or the one that its inline tests make."""
-    if job.archive:
-        return stored.problem(job.archive, raw_input=job.options.raw_input)
+def problem_and_options(job: Job, stored: ProblemCache) -> tuple[Problem, JudgeOptions]:
+    """Return what to judge a job on, and how. A stored problem's checker overrides `tolerance`."""
+    if not job.archive:
+        return _inline_problem(job), job.options
+    problem = stored.problem(job.archive, raw_input=job.options.raw_input)
+    has_checker = problem.checking.checkers or problem.checking.interactor
+    return problem, replace(job.options, tolerance=None) if has_checker else job.options
+
+
+def _inline_problem(job: Job) -> Problem:
     problem = read_cases(test.case() for test in job.tests * job.runs)
     if not (job.arguments or job.collect or job.merges_stderr or job.by_lines):
         return problem

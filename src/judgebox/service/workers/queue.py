@@ -4,7 +4,7 @@ import contextlib
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Protocol
 
@@ -37,10 +37,6 @@ class JobQueue(Protocol):
     def lacks(self, language: str) -> bool:
         """Tell whether a new submission in a language is to be refused."""
         return language not in self.languages
-
-    def require_known(self, options: Iterable[str]) -> None:
-        """Raise `InputError` if a worker is too old to know one of some options."""
-        return
 
     def send(self, token: str, language: str) -> None:
         """Ask a worker to judge a submission. Raises `Unavailable`."""

@@ -18,7 +18,7 @@ from judgebox.problems.comparison import EXACT, Comparison
 Stream = Callable[[], Iterable[bytes]]
 
 _SHOWN = 60
-"""The most bytes of a token that a message holds."""
+"""The maximum number of bytes of a token that a message holds."""
 
 
 def first_difference(output: Stream, answer: Stream, how: Comparison = EXACT) -> str | None:

@@ -11,7 +11,7 @@ from typing import TypeVar
 from judgebox.units import KiB
 
 BLOCK = 64 * KiB
-"""The most bytes handled at once, and the longest token that `batches` yields as it is."""
+"""The size of the pieces that are handled, and the longest token that `batches` yields as it is."""
 
 _TO_SPACES = bytes.maketrans(b"\t\n\v\f\r", b"     ")
 _TOKEN = re.compile(rb"\S+")

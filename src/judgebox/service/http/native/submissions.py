@@ -28,14 +28,14 @@ from judgebox.service.job import InlineTest, Job, Json, Output
 from judgebox.service.settings import require_within
 from judgebox.service.storage.submissions import StoredSubmission
 from judgebox.service.telemetry import timestamp
-from judgebox.service.workers.judge import problem_of
+from judgebox.service.workers.judge import problem_and_options
 
 MAX_KEY = 200
 
 router = APIRouter(prefix="/api/v1/submissions", tags=["Native"], responses=models.ERRORS)
 
 _KEY = {"name": "Idempotency-Key", "in": "header", "schema": {"type": "string"}}
-_HONOURED_BY_ALL = {"limits", "all", "warm", "entry"}
+_HONOURED_BY_ALL = {"limits", "all", "warm", "entry", "tolerance"}
 """With no other options, a stored problem need not be opened to accept a submission."""
 
 
@@ -125,7 +125,6 @@ async def _build_job(dispatcher: Dispatcher, body: models.NewSubmission, base64:
     if "checker" in stated:
         stated["checker"] = {name: read(text, name) for name, text in stated["checker"].items()}
     options = JudgeOptions.from_json(stated)
-    dispatcher.queue.require_known(stated)
     for limits in (options.limits, *(options.language_limits or {}).values()):
         require_within(limits, dispatcher.settings.max_limits, "the")
     job = Job(
@@ -163,7 +162,7 @@ async def _build_job(dispatcher: Dispatcher, body: models.NewSubmission, base64:
 
 def _require_judgeable(dispatcher: Dispatcher, job: Job) -> None:
     """Refuse now the options and tests that a worker could only answer with JE."""
-    problem = apply_options(problem_of(job, dispatcher.problem_cache), job.options)
+    problem = apply_options(*problem_and_options(job, dispatcher.problem_cache))
     require_judgeable(catalog.named(job.language), problem)
 
 
