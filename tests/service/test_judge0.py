@@ -88,7 +88,7 @@ def test_options_and_arguments_are_words_that_no_shell_sees(run):
             "compiler_options": f"-DN={n} '-DM={{x}}'",
             "command_line_arguments": "'a b' $(id);",
         }
-        assert run(source, LanguageAlias.C, **more).stdout == f"{n} a b $(id);"
+        assert run(source, LanguageAlias.C, **more).stdout == f"{n} a b (id)"
 
 
 def test_additional_files_keep_their_paths(run):
@@ -119,6 +119,42 @@ def test_stderr_can_go_to_stdout_and_a_run_be_repeated(server):
     reply = post(server, source_code="echo 1; echo 2 >&2; echo 3", **more)
     assert (reply["stdout"], reply["stderr"]) == ("1\n2\n3\n", None)
     assert len(server.result({"id": reply["token"]})["tests"]) == 3
+
+
+@pytest.mark.parametrize(
+    ("value", "text"), [(21, "21"), (0, "0"), (1.0, "1.0"), (1e20, "1.0e+20"), (True, "t")]
+)
+def test_a_number_or_a_boolean_is_text_as_rails_writes_it(server, value, text):
+    fields = dict.fromkeys(("stdin", "command_line_arguments"), value)
+    assert post(server, source_code='echo "$(cat) $1"', **fields)["stdout"] == f"{text} {text}\n"
+    assert post(server, source_code=f"echo {text}", expected_output=value)["status"]["id"] == 3
+
+
+def test_a_number_is_not_taken_for_base64(server):
+    reply = post(server, "base64_encoded=true", 422, source_code=encoded(b"cat"), stdin=1234)
+    assert list(reply) == ["stdin"]
+
+
+def test_parameters_may_be_in_the_body_the_query_or_a_header(server):
+    reply = post(server, "", source_code=encoded(b"echo 1"), wait="true", base64_encoded="true")
+    assert reply["stdout"] == encoded(b"1\n")
+    assert (
+        post(server, "wait=true&stdin=query", source_code="cat", stdin="body")["stdout"] == "query"
+    )
+    assert server.post("/submissions?wait=true&language_id=46&source_code=:").status_code == 201
+    many = server.get("/submissions/batch", headers={"tokens": reply["token"]}).json()
+    assert many["submissions"][0]["stdout"] == "1\n"
+
+
+def test_a_multi_file_program_takes_no_source(server):
+    assert post(server, status=422, language_id=89) == {"source_code": ["must be blank"]}
+
+
+def test_a_compiler_that_takes_too_long_says_so(serve, tmp_path):
+    archive = zipped(tmp_path / "z.zip", {"compile": "while :; do :; done"}).read_bytes()
+    fields = {"language_id": 89, "source_code": None, "additional_files": encoded(archive)}
+    reply = post(serve("--max-cpu-time", "0.5"), **fields)
+    assert reply["compile_output"] == "Compilation time limit exceeded."
 
 
 def test_the_shape_of_a_reply(server):
@@ -159,6 +195,7 @@ def test_output_that_is_not_text_needs_base64(server):
     [
         {"language_id": 999},
         {"language_id": None},
+        {"stdin": [1]},
         {"source_code": ""},
         {"cpu_time_limit": 61},
         {"cpu_time_limit": "nan"},

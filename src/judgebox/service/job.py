@@ -16,6 +16,7 @@ from judgebox.limits import Limits, ResolvedLimits
 from judgebox.problems.problem import Case
 from judgebox.results import Judgement, Verdict
 from judgebox.sandbox.filesystem.staging import space_for
+from judgebox.service.variant import Variant
 from judgebox.service.versions import marked, unmarked
 from judgebox.units import format_size
 
@@ -58,6 +59,9 @@ class Job(msgspec.Struct, kw_only=True, omit_defaults=True):
     build_options: BuildOptions = msgspec.field(default=BuildOptions(), name="building")
     build_script: str | None = None
     """A Bash script among `data`, to run in place of the compiler."""
+    run_script: str | None = None
+    """A Bash script among `data`, or one that `build_script` makes, to run in place of `source`."""
+    variant: Variant | None = None
     arguments: tuple[str, ...] = ()
     collect: tuple[str, ...] = ()
     merges_stderr: bool = False
@@ -82,8 +86,16 @@ class Job(msgspec.Struct, kw_only=True, omit_defaults=True):
         return msgspec.convert(fields, cls)
 
     def add_files(self, files: dict[str, bytes]) -> None:
-        """Add data files. Where the compiler finds classes by itself, sources are compiled too."""
+        """Add data files. Where the compiler finds classes by itself, sources are compiled too.
+
+        A variant that names its source compiles no other, and only gets the libraries.
+        """
         language = catalog.named(self.language)
+        if source_name := self.variant and self.variant.source_name:
+            self.data |= {name: data for name, data in files.items() if name != source_name}
+            libraries = language.sources.libraries
+            self.include |= {n: data for n, data in files.items() if has_extension(n, libraries)}
+            return
         extensions = (*language.source_extensions(), *language.sources.libraries)
         for name, data in files.items():
             is_source = language.sources.entry == "class" and has_extension(name, extensions)

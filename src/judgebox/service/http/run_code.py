@@ -15,6 +15,7 @@ from judgebox.languages.submission import BuildOptions
 from judgebox.limits import MAX_SECONDS, Limits, exceeded
 from judgebox.results import Status, Verdict, signal_number
 from judgebox.sandbox.filesystem.collect import check_globs
+from judgebox.service import variant
 from judgebox.service.dispatcher import Dispatcher
 from judgebox.service.http import requests
 from judgebox.service.http.requests import decode_field, get_dispatcher, parse_body
@@ -27,6 +28,21 @@ router = APIRouter(tags=["SandboxFusion"])
 
 _TIMEOUTS = (Status.CPU_LIMIT, Status.WALL_LIMIT)
 _KILLED = -9
+_IGNORED_FILE = "IGNORE_THIS_FILE"
+
+_VARIANTS = {
+    "cpp": variant.gcc("c++17"),
+    "csharp": variant.csharp("Program.cs", "-define:DEBUG;TRACE", implicit_usings=True),
+    "go": variant.go(23),
+    "java": variant.java(21, "-ea"),
+    "python": variant.PYTHON,
+    "ruby": variant.RUBY,
+    "rust": variant.RUST,
+    # SandboxFusion lacks these. They follow the others: no optimisation, and assertions on.
+    "c": variant.gcc("gnu17"),
+    "kotlin": variant.jvm("-ea"),
+    "pascal": variant.pascal("-Sa"),
+}
 
 
 class RunCode(BaseModel):
@@ -65,19 +81,32 @@ async def run_code(request: Request) -> Response:
 def _build_job(dispatcher: Dispatcher, body: RunCode) -> Job:
     seconds, mebibytes = min(body.run_timeout or 10, MAX_SECONDS), max(body.memory_limit_MB or 0, 0)
     limits = Limits(cpu_time=seconds, wall_time=seconds, memory=mebibytes * MiB or None)
+    language, source = dispatcher.language(body.language), body.code.encode()
+    files = {
+        posixpath.normpath(name): decode_field(text, name, is_base64=True)
+        for name, text in (body.files or {}).items()
+        if text is not None and _IGNORED_FILE not in name
+    }
+    # SandboxFusion always links OpenSSL, which a host may lack.
+    uses_openssl = language == "cpp" and any(b"openssl/" in x for x in (source, *files.values()))
     job = Job(
         dialect="run_code",
-        language=dispatcher.language(body.language),
-        source=decode_field(body.code, "code", is_base64=False),
+        language=language,
+        variant=_VARIANTS.get(language),
+        source=source,
         options=JudgeOptions(limits=limits, warm=True, preload=dispatcher.settings.preload),
         max_limits=dispatcher.settings.max_limits,
         tests=[InlineTest(decode_field(body.stdin or "", "stdin", is_base64=False))],
-        build_options=BuildOptions(cpu_time=body.compile_timeout, checks_syntax=False),
+        build_options=BuildOptions(
+            options=("-lssl", "-lcrypto") if uses_openssl else (),
+            cpu_time=body.compile_timeout,
+            checks_syntax=False,
+        ),
         collect=tuple(glob.escape(posixpath.normpath(name)) for name in body.fetch_files or ()),
     )
-    given = {name: text for name, text in (body.files or {}).items() if text is not None}
-    files = {posixpath.normpath(n): decode_field(x, n, is_base64=True) for n, x in given.items()}
     job.add_files(files)
+    if language == "csharp":  # A project compiles every source in its folder.
+        job.include |= {name: data for name, data in job.data.items() if name.endswith(".cs")}
     check_globs(job.collect)
     job.validate()
     return job

@@ -3,19 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import msgspec
-
 from judgebox.errors import Cancelled, HostError, InputError, Unavailable
 from judgebox.judging.options import JudgeOptions
 from judgebox.judging.problem_judge import ProblemJudge
 from judgebox.judging.programs.builder import ProgramBuilder
-from judgebox.judging.programs.executor import build_limits
 from judgebox.judging.programs.toolchains import toolchain_for
 from judgebox.languages import catalog
-from judgebox.languages.definition import Build
 from judgebox.languages.overrides import Overrides
 from judgebox.languages.submission import Submission
-from judgebox.limits import capped
 from judgebox.problems.cases import read_cases
 from judgebox.problems.comparison import Comparison
 from judgebox.problems.problem import Problem
@@ -28,10 +23,8 @@ from judgebox.service.storage.storage import Storage
 from judgebox.service.telemetry import log_event, log_failure
 from judgebox.service.workers.collector import ResultCollector
 from judgebox.service.workers.database_lease import DatabaseLease
+from judgebox.service.workers.scripts import LAUNCHER, launcher, with_build_script
 from judgebox.service.workers.worker import run_job
-
-_RUN_IF_PRESENT = '[ ! -e "$0" ] || exec "$BASH" "$0"'
-"""The toolchain's self-test runs the same build command, but has no script."""
 
 
 class Judge:
@@ -68,7 +61,7 @@ class Judge:
         cancel.check()
         builder = replace(self._builder, cancel=cancel, max_limits=job.max_limits)
         judge = ProblemJudge(builder, *problem_and_options(job, self._problems))
-        return judge.judge(_submission_of(job), collector)
+        return judge.judge(_submission_of(job, builder), collector)
 
 
 def installed_languages(
@@ -88,26 +81,27 @@ def installed_languages(
     return versions
 
 
-def _submission_of(job: Job) -> Submission:
-    language = catalog.named(job.language)
-    if job.build_script:
-        build = Build(("{bash}", "-c", _RUN_IF_PRESENT, job.build_script), artifacts=("**/*",))
-        limits = capped(build_limits(build), job.max_limits)
-        sizes = {"memory": f"{limits.memory}B", "disk": f"{limits.disk}B"}
-        build = msgspec.structs.replace(build, cpu_time=limits.cpu_time, **sizes)
-        language = msgspec.structs.replace(language, compile=build)
-    name = f"main{language.source_extensions()[0]}"
+def _submission_of(job: Job, builder: ProgramBuilder) -> Submission:
+    language, building = with_build_script(catalog.named(job.language), job), job.build_options
+    name, source, fixed_name = f"main{language.source_extensions()[0]}", job.source, None
     while name in job.include or name in job.data:
         name = f"_{name}"
+    if job.run_script:
+        fixed_name, source = LAUNCHER, launcher(job.run_script)
+    elif variant := job.variant:
+        language, fixed_name = variant.apply(language), variant.source_name
+        if variant.compatibility_flags:
+            flags = variant.flags_for(builder.executor(language).toolchain.version)
+            building = replace(building, options=flags + building.options)
     return Submission(
         label="the source",
         language=language,
-        files={name: job.source},
+        files={fixed_name or name: source},
         included=job.include,
         data=job.data,
         entry=job.options.entry,
-        single=True,
-        building=job.build_options,
+        single=not fixed_name,
+        building=building,
     )
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import re
 import shlex
 import tempfile
 from collections.abc import Collection, Iterator
@@ -10,7 +11,15 @@ from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import SplitResult, urlsplit
 
-from pydantic import BaseModel, Field, ValidationError, model_validator
+from msgspec import structs
+from pydantic import (
+    BaseModel,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from judgebox.errors import InputError
 from judgebox.files.archive import list_zip
@@ -21,16 +30,23 @@ from judgebox.judging.programs.builder import languages_for_scripts
 from judgebox.languages.submission import MAX_FILES, MAX_SIZE, BuildOptions
 from judgebox.limits import Limits, ResolvedLimits
 from judgebox.service.dispatcher import Dispatcher
-from judgebox.service.http.judge0.ids import LANGUAGES, MULTI_FILE
+from judgebox.service.http.judge0.ids import LANGUAGES, MULTI_FILE, VARIANTS
 from judgebox.service.http.requests import decode_field
 from judgebox.service.job import InlineTest, Job
 from judgebox.units import KiB
 
 MAX_RUNS = 20
-TAKE_OPTIONS = ("c", "cpp", "csharp", "java", "kotlin", "pascal", "rust")
+TAKE_OPTIONS = ("c", "cpp", "csharp", "go", "java", "kotlin", "pascal", "rust")
 TEXT_FIELDS = ("source_code", "stdin", "expected_output")
 
 _ZIP = SizeLimits(files=MAX_FILES, file_size=MAX_SIZE, total_size=MAX_SIZE)
+_SHELL_OPERATORS = re.compile("[$&;<>|`]")
+_EXCLUDES_RELEASE = re.compile(r"--?(source|target|release|system|add-exports|enable-preview)\b")
+"""The options that javac does not take together with another `--release`."""
+_TOOL_FOLDER = re.compile(
+    rb"/usr/local/(?:openjdk\d+|(?:bash|fpc|gcc|go|kotlin|node|python|ruby|rust)-[\d.]+)/bin/(?=\w)"
+)
+"""Where Judge0's image has its toolchains. Here they are on a script's PATH."""
 
 Quantity = Annotated[float | None, Field(ge=0, allow_inf_nan=False)]
 Line = Annotated[str | None, Field(max_length=512, pattern=r"^[^\x00]*$")]
@@ -66,6 +82,18 @@ class Form(BaseModel):
         given = {key: value for key, value in given.items() if value is not None}
         return {key: value for key, value in given.items() if value != "" or key in TEXT_FIELDS}
 
+    @field_validator(*TEXT_FIELDS, "compiler_options", "command_line_arguments", mode="before")
+    @classmethod
+    def _as_text(cls, value: Any, info: ValidationInfo) -> Any:
+        """Write a number or a boolean as Rails does. Neither is base64, so that stays an error."""
+        if info.field_name in TEXT_FIELDS and info.context and info.context["is_base64"]:
+            return value
+        if isinstance(value, bool):
+            return "t" if value else "f"
+        if isinstance(value, int | float):
+            return re.sub(r"^(-?\d)e", r"\1.0e", repr(value))
+        return value
+
 
 class InvalidForm(Exception):
     """A submission is invalid. `errors` has a list of messages for each field."""
@@ -86,8 +114,8 @@ def field_maximums(max_limits: ResolvedLimits) -> dict[str, float]:
 
 
 def build_job(dispatcher: Dispatcher, given: object, *, is_base64: bool) -> Job:
-    """Return the job for a submission's JSON. Raises `InvalidForm`."""
-    form = _form(given, dispatcher.settings.max_limits)
+    """Return the job for a submission's fields. Raises `InvalidForm`."""
+    form = _form(given, dispatcher.settings.max_limits, is_base64)
     texts = {}
     for name in TEXT_FIELDS:
         with _errors_for(name):
@@ -105,9 +133,13 @@ def build_job(dispatcher: Dispatcher, given: object, *, is_base64: bool) -> Job:
     with _errors_for("callback_url"):
         if form.callback_url:
             parse_callback_url(form.callback_url, dispatcher.settings.callback_hosts)
+    variant = VARIANTS[form.language_id]
+    if language == "java" and any(map(_EXCLUDES_RELEASE.match, options)):
+        variant = structs.replace(variant, compatibility_flags=())
     job = Job(
         dialect="judge0",
         language=language,
+        variant=variant,
         source=texts["source_code"] or b"",
         options=JudgeOptions(limits=_limits(form)),
         max_limits=dispatcher.settings.max_limits,
@@ -155,9 +187,9 @@ def _errors_for(field: str) -> Iterator[None]:
         raise InvalidForm({field: [printable(str(error))]}) from None
 
 
-def _form(given: object, max_limits: ResolvedLimits) -> Form:
+def _form(given: object, max_limits: ResolvedLimits, is_base64: bool) -> Form:
     try:
-        form = Form.model_validate(given)
+        form = Form.model_validate(given, context={"is_base64": is_base64})
     except ValidationError as error:
         errors = {}
         for each in error.errors():
@@ -173,6 +205,8 @@ def _form(given: object, max_limits: ResolvedLimits) -> Form:
         errors["enable_network"] = ["enabling network is not allowed"]
     if not (form.source_code or form.language_id == MULTI_FILE):
         errors["source_code"] = ["can't be blank"]
+    if (form.source_code or "").strip() and form.language_id == MULTI_FILE:
+        errors["source_code"] = ["must be blank"]
     if errors:
         raise InvalidForm(errors)
     return form
@@ -192,7 +226,7 @@ def _limits(form: Form) -> Limits:
 
 def _split_words(line: str | None) -> tuple[str, ...]:
     try:
-        return tuple(shlex.split(line or ""))
+        return tuple(shlex.split(_SHELL_OPERATORS.sub("", line or "")))
     except ValueError:
         raise InputError("a quote is left open; close it") from None
 
@@ -213,9 +247,10 @@ def _use_scripts(job: Job) -> None:
         next((name for name in (stem, f"{stem}.sh") if name in job.data), None)
         for stem in ("run", "compile")
     )
-    if not run:
+    if not (run or build):
         raise InputError("a multi-file program needs a zip with a script called run")
     for name in filter(None, (run, build)):
-        job.data[name] = b"".join(clean_text([job.data[name]]))
-    job.source, job.build_script = job.data[run], build
+        job.data[name] = _TOOL_FOLDER.sub(b"", b"".join(clean_text([job.data[name]])))
+    job.run_script, job.build_script, job.arguments = run or "run", build, ()
+    job.source = job.data.get(job.run_script, b"")
     job.build_options = replace(job.build_options, beside=languages_for_scripts(job.data))

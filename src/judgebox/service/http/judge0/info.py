@@ -12,7 +12,7 @@ from judgebox.languages.submission import MAX_SIZE
 from judgebox.limits import Limits
 from judgebox.service.http.judge0 import callbacks
 from judgebox.service.http.judge0.forms import MAX_RUNS, TAKE_OPTIONS, field_maximums
-from judgebox.service.http.judge0.ids import LANGUAGES, STATUSES, title_of
+from judgebox.service.http.judge0.ids import LANGUAGES, STATUSES, VARIANTS, title_of
 from judgebox.service.http.judge0.views import PER_PROCESS, limit_fields
 from judgebox.service.http.requests import get_dispatcher
 from judgebox.service.http.responses import json_response
@@ -56,8 +56,8 @@ async def language(request: Request, number: int) -> Response:
     """One language."""
     for each in _languages(request):
         if each["id"] == number:
-            own = catalog.named(LANGUAGES[number])
-            each["source_file"] = f"main{own.source_extensions()[0]}"
+            own = VARIANTS[number].apply(catalog.named(LANGUAGES[number]))
+            each["source_file"] = VARIANTS[number].source_name
             each["compile_cmd"] = " ".join(own.compile.command) if own.compile.artifacts else None
             return json_response(each | {"run_cmd": " ".join(own.run.command)})
     raise HTTPException(404, "there is no such language; GET /languages lists them")

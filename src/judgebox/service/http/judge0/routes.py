@@ -1,7 +1,7 @@
 """Judge0's routes for submissions."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -9,6 +9,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import RootModel
 
 from judgebox.languages.submission import MAX_SIZE
+from judgebox.service.http import requests
 from judgebox.service.http.judge0.forms import Form, InvalidForm, build_job
 from judgebox.service.http.judge0.views import DEFAULT_FIELDS, FIELDS, JOB_FIELDS, view
 from judgebox.service.http.middleware import matches_secret
@@ -28,10 +29,15 @@ _Object = RootModel[dict[str, Any]]
 
 
 class _Query:
-    """A request's query parameters, with the look-up and the view that they ask for."""
+    """A request's parameters, with the look-up and the view that they ask for.
 
-    def __init__(self, request: Request) -> None:
-        self.dispatcher, query = get_dispatcher(request), request.query_params
+    As in Rails, they may also be text in the body, and the query string overrides that.
+    """
+
+    def __init__(self, request: Request, body: Mapping[str, object] | None = None) -> None:
+        query = {name: x for name, x in (body or {}).items() if isinstance(x, str)}
+        query.update(request.query_params)
+        self.dispatcher = get_dispatcher(request)
         self.is_base64 = query.get("base64_encoded", "").lower() == "true"
         self.waits = query.get("wait", "").lower() == "true"
         named = _split_commas(query.get("fields", ""))
@@ -69,9 +75,9 @@ class _Query:
 @router.post("/submissions", status_code=201, openapi_extra=openapi_body(Form))
 async def create(request: Request) -> Response:
     """Create a submission. The query takes `wait`, `base64_encoded` and `fields`."""
-    query, body = _Query(request), (await parse_body(request, _Object)).root
+    query = _Query(request, body := await _read_fields(request))
     try:
-        job = await _build_job(request, query, body)
+        job = await _build_job(request, query, body | dict(request.query_params))
     except InvalidForm as error:
         return json_response(error.errors, 422)
     if not query.waits:
@@ -82,6 +88,16 @@ async def create(request: Request) -> Response:
         return json_response(query.view(submission), 201)
     except HTTPException as error:
         return json_response({"token": submission.token, "error": error.detail}, 201)
+
+
+async def _read_fields(request: Request) -> Json:
+    """Return the fields in a body, which is JSON or a form."""
+    body = await request.body()
+    if not body and "language_id" in request.query_params:
+        return {}
+    if requests.media_type(request.headers) in requests.FORM_TYPES:
+        return await asyncio.to_thread(requests.parse_form, request.headers, body)
+    return (await parse_body(request, _Object)).root
 
 
 async def _build_job(request: Request, query: _Query, given: object) -> Job:
@@ -96,7 +112,8 @@ async def _build_job(request: Request, query: _Query, given: object) -> Job:
 @router.post("/submissions/batch", status_code=201, openapi_extra=openapi_body(_Object))
 async def create_many(request: Request) -> Response:
     """Create the submissions in `{"submissions": [...]}`. Each gets a token, or its errors."""
-    query, given = _Query(request), (await parse_body(request, _Object)).root.get("submissions")
+    body = (await parse_body(request, _Object)).root
+    query, given = _Query(request, body), body.get("submissions")
     query.require_batch(len(items := given if isinstance(given, list) else []))
     submissions, answers, unpacked = list[StoredSubmission](), list[object](), 0
     for item in items:
@@ -117,7 +134,7 @@ async def create_many(request: Request) -> Response:
 async def show_many(request: Request, tokens: str = "") -> Response:
     """The submissions with these tokens, in order, and null for one that is not known."""
     query = _Query(request)
-    query.require_batch(len(listed := _split_commas(tokens)))
+    query.require_batch(len(listed := _split_commas(request.headers.get("tokens", tokens))))
     return json_response({"submissions": list(map(query.view, await query.find(listed)))})
 
 

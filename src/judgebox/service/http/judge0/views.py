@@ -79,6 +79,8 @@ def _result_fields(submission: StoredSubmission) -> Json:
         verdict, message, tests = judgement["verdict"], judgement["message"], judgement["tests"]
         status = _BY_VERDICT.get(verdict) or _BY_SIGNAL.get(tests[-1]["signal"], 12)
         diagnostics = judgement["compile_output"] or message * (verdict == Verdict.CE)
+        if outcome.compiler in (Status.CPU_LIMIT, Status.WALL_LIMIT):
+            diagnostics = "Compilation time limit exceeded."
         fields["compile_output"] = diagnostics.encode()
         if verdict not in (Verdict.CE, Verdict.JE):
             fields |= _run_fields(tests, outcome.outputs[-1])
