@@ -12,6 +12,7 @@ from starlette.datastructures import Headers, QueryParams
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from judgebox.problems.packing import MAX_ARCHIVE
+from judgebox.service.http.requests import FORM_TYPES, media_type
 from judgebox.service.http.responses import REQUEST_ERRORS, error_response
 from judgebox.service.settings import Settings
 from judgebox.service.telemetry import REQUESTS
@@ -97,8 +98,8 @@ class GuardMiddleware:
         if max(size, declared) > max_size:
             cure = "" if is_zip else ", or have --max-body raised"
             raise HTTPException(413, f"the body is over {format_size(max_size)}; shrink it{cure}")
-        kind = headers.get("content-type", "").partition(";")[0].strip().lower()
-        if size and not is_zip and kind != "application/json":
+        is_form = scope["path"] == "/submissions" and media_type(headers) in FORM_TYPES
+        if size and not (is_zip or is_form) and media_type(headers) != "application/json":
             raise HTTPException(415, "send JSON, with the header Content-Type: application/json")
         return b"".join(pieces)
 
