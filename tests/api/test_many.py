@@ -53,3 +53,11 @@ asyncio.run(main())
 print(rewards(codes, tests))"""
     output = subprocess.check_output([sys.executable, "-c", guide + uses], text=True)
     assert output.splitlines() == [str([1.0, 0.0] * 4)] * 4
+
+
+def test_an_iterable_option_holds_for_every_submission(sandbox, tmp_path):
+    (tmp_path / "helper.py").write_text("TWO = 2")
+    source = Source("import helper, sys; print(helper.TWO, 'csv' in sys.modules)", "python")
+    options = {"include": tmp_path.glob("*.py"), "preload": iter(["csv"])}
+    judgements = sandbox.judge_many([(source, [Case(answer="2 True")])] * 3, **options)
+    assert [each.verdict for each in judgements] == ["AC"] * 3

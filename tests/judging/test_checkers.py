@@ -48,11 +48,36 @@ def test_a_validator_is_built_once_by_its_own_script(judge, cache, jobs):
     assert judge(WRONG, None, "", files).verdict == "JE"
 
 
-def test_a_validator_and_a_submission_see_nothing_of_each_other_or_of_the_package(judge, tmp_path):
+def test_a_validator_starts_among_the_submitted_files_and_nothing_else(judge, tmp_path):
     validator = (
-        f'[ -e main.sh ] || [ -e left ] || ls {tmp_path} || [ "$(cat)" != main.sh ] || exit 42'
+        f'[ "$(ls -A | xargs)" != "given.txt main.sh" ] || ls {tmp_path} || '
+        '[ "$(cat)" != "given.txt main.sh" ] || ! grep -q touch main.sh || exit 42'
     )
-    assert judge("ls | grep -v _build; touch left", validator).verdict == "AC"
+    files = {"include/default/given.txt": ""}
+    assert judge("ls | grep -v _build | xargs; touch left", validator, "", files).verdict == "AC"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("v.py", "import helper, sys\nsys.exit(helper.CODE * (open(sys.argv[1]).read() != ''))"),
+        ("v.c", '#include <stdio.h>\nint main() { return fopen("_build/main", "r") ? 42 : 43; }'),
+        ("V.java", "class V { public static void main(String[] a) { System.exit(42); } }"),
+    ],
+)
+def test_a_submitted_file_cannot_replace_one_of_the_validators(sandbox, tmp_path, name, text):
+    files = {"problem.yaml": NEW, **data(secret=[1]), f"output_validator/{name}": text}
+    if name == "v.py":
+        files["output_validator/__main__.py"] = files.pop("output_validator/v.py")
+        files["output_validator/helper.py"] = "CODE = 42"
+    own = write(tmp_path / "own", {"main.c": "int main() {}", "helper.py": "CODE = 43"})
+    assert sandbox.judge(own, write(tmp_path / "p", files), language="c").verdict == "AC"
+
+
+def test_a_legacy_validator_starts_among_its_own_files(sandbox, tmp_path):
+    files = {"problem.yaml": "validation: custom", **data(secret=[1])}
+    files |= {"output_validators/v/run": "exit $(cat code)", "output_validators/v/code": "42"}
+    assert sandbox.judge(bash(WRONG), write(tmp_path, files)).verdict == "AC"
 
 
 def test_a_plain_folder_takes_a_checker_of_either_kind(sandbox, tmp_path):
@@ -128,7 +153,7 @@ def test_a_package_includes_a_driver_and_sets_terms(sandbox, tmp_path):
 def test_polygon_with_files_for_streams(sandbox, tmp_path):
     package = write(tmp_path, polygon(judging='input-file="a.in" output-file="a.out"'))
     assert sandbox.judge(bash(f"({RIGHT}) <a.in >a.out"), package).verdict == "AC"
-    assert sandbox.judge(bash(RIGHT), package).message == "wrong answer"
+    assert sandbox.judge(bash(RIGHT), package).message == "it wrote no file called a.out"
 
 
 def test_polygons_checker_reads_what_its_interactor_wrote(sandbox, tmp_path):

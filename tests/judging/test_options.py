@@ -88,6 +88,26 @@ def test_one_new_field_reaches_every_front_door(tmp_path):
         (("--tolerance", "0.1"), {"tolerance": 0.1}, ("AC", 2)),
         (("--checker", "c.sh"), {"checker": ACCEPT}, ("AC", 2)),
         (
+            ("--checker", "c.sh", "--checker-type", "cms"),
+            {"checker": ACCEPT, "checker_type": "cms"},
+            ("JE", 1),
+        ),
+        (
+            ("--compare", "lines", "--ignore-case", "--tolerance", "0.1"),
+            {"compare": "lines", "ignore_case": True, "tolerance": 0.1},
+            ("AC", 2),
+        ),
+        (
+            ("--input-file", "a", "--tolerance", "0.1"),
+            {"input_file": "a", "tolerance": 0.1},
+            ("WA", 1),
+        ),
+        (
+            ("--output-file", "a", "--tolerance", "1"),
+            {"output_file": "a", "tolerance": 1},
+            ("WA", 1),
+        ),
+        (
             ("--language-limit", "bash:output=1B"),
             {"language_limits": {"bash": {"output": 1}}},
             ("OLE", 1),

@@ -80,6 +80,8 @@ class LocalBatchJudge:
             builder.executor(catalog.named(batch.options.language))
         self._builder.require_preload(batch.options.preload)
         self._shared: ProblemJudge | None = None
+        if tasks.only:
+            ProblemJudge(builder, tasks.only.problem, tasks.options).programs.require_toolchains()
 
     def lines(self, samples: Iterable[Sample], count: int) -> Generator[Line, None, None]:
         return in_order(self._line_of, samples, self._jobs)

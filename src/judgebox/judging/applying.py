@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from judgebox.errors import InputError
 from judgebox.judging.checkers import checker_type_of
-from judgebox.judging.options import JudgeOptions, by_language
+from judgebox.judging.options import JudgeOptions, by_language, flag_of
 from judgebox.languages.definition import Language
 from judgebox.limits import MAX_SECONDS, Limits, ResolvedLimits, capped, resolve_limits
+from judgebox.problems.comparison import Comparison
 from judgebox.problems.problem import Problem, Test
 from judgebox.problems.programs import source_with_headers
 from judgebox.problems.rules import NO_LIMITS, Checking, ProgramSource
@@ -23,14 +25,32 @@ def apply_options(
     if max_limits:
         problem = _within_maximum(problem, max_limits)
     if options.checker is not None:
-        problem = replace(problem, checking=_own_checking(problem, options.checker, max_limits))
-    if (tolerance := options.tolerance) is not None:
+        problem = replace(problem, checking=_own_checking(problem, options, max_limits))
+    elif options.checker_type:
+        raise InputError("--checker-type says how --checker is called; give both, or neither")
+    if files := _stated(options, "input_file", "output_file"):
+        if problem.checking.interactor:
+            raise InputError(f"this problem is interactive; leave out {flag_of(min(files))}")
+        problem = replace(problem, checking=replace(problem.checking, **files))
+    if comparing := _stated(options, "tolerance", "compare", "ignore_case"):
         if problem.checking.checkers or problem.checking.interactor:
-            raise InputError("a checker decides on this problem's outputs; leave out --tolerance")
-        problem = _with_tests(
-            problem, lambda x: replace(x, comparison=x.comparison.within(tolerance))
-        )
+            flag = flag_of(min(comparing))
+            raise InputError(f"a checker decides on this problem's outputs; leave out {flag}")
+        problem = _with_tests(problem, lambda x: replace(x, comparison=_comparison(x, options)))
     return problem
+
+
+def _stated(options: JudgeOptions, *names: str) -> dict[str, Any]:
+    values = ((name, getattr(options, name)) for name in names)
+    return {name: value for name, value in values if value is not None and value is not False}
+
+
+def _comparison(test: Test, options: JudgeOptions) -> Comparison:
+    """Return the test's comparison with the caller's changes. `exact` keeps nothing of it."""
+    how = Comparison() if options.compare == "exact" else test.comparison
+    spacing: Any = options.compare or how.spacing
+    how = how._replace(spacing=spacing, ignores_case=how.ignores_case or options.ignore_case)
+    return how.within(options.tolerance)
 
 
 def limits_for(
@@ -62,11 +82,12 @@ def _multiplied(limits: Limits, factor: float) -> Limits:
 
 
 def _own_checking(
-    problem: Problem, checker: str | dict[str, bytes], max_limits: ResolvedLimits | None
+    problem: Problem, options: JudgeOptions, max_limits: ResolvedLimits | None
 ) -> Checking:
-    checking = problem.checking
+    checking, checker = problem.checking, options.checker
     if checking.interactor or checking.passes > 1:
         raise InputError("this problem needs its own validator; leave out --checker")
+    assert checker is not None
     source = (
         source_with_headers(Path(checker))
         if isinstance(checker, str)
@@ -74,8 +95,9 @@ def _own_checking(
     )
     return replace(
         checking,
-        checker_type=checker_type_of(source.files()),
+        checker_type=options.checker_type or checker_type_of(source.files()),
         checkers=(source,),
+        shows_submission=False,
         limits=capped(checking.limits, max_limits),
     )
 

@@ -12,12 +12,16 @@ from typing import Annotated, Any, Literal, Self
 
 from judgebox.arguments import text_of, texts_of
 from judgebox.errors import InputError
+from judgebox.judging.checkers import CHECKERS
 from judgebox.languages import catalog
 from judgebox.limits import Limits, limits_from_json
 from judgebox.problems.comparison import check_tolerance
-from judgebox.problems.rules import NO_LIMITS
+from judgebox.problems.rules import FILE_NAME, NO_LIMITS
 
 Stage = Literal["problem", "submission", "compile", "limits", "run", "check"]
+
+_RESERVED = ("_build", "_test", "_harness.py")
+"""Names in the work folder that are judgebox's own."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +62,21 @@ def by_language(given: Any, name: str) -> dict[str, Limits]:
 def _tolerance(value: Any, _: str) -> Any:
     check_tolerance(value)
     return value
+
+
+def _one_of(*choices: str) -> Callable[[Any, str], str]:
+    def check(value: Any, name: str) -> str:
+        if value not in choices:
+            raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r:.80}")
+        return str(value)
+
+    return check
+
+
+def _file_name(value: Any, name: str) -> str:
+    if not re.fullmatch(FILE_NAME, text := text_of(value, name)) or text in _RESERVED:
+        raise InputError(f"{name} must be a plain file name such as data.in, not {text!r:.80}")
+    return text
 
 
 def _paths(values: Any, name: str) -> tuple[str, ...]:
@@ -119,8 +138,28 @@ class JudgeOptions:
     tolerance: Annotated[
         float | None, Option("check", "Absolute or relative error in numbers.", "X", _tolerance)
     ] = None
+    compare: Annotated[
+        str | None,
+        Option(
+            "check",
+            "What must match: tokens (the default), lines or exact.",
+            "HOW",
+            _one_of("tokens", "lines", "exact"),
+        ),
+    ] = None
+    ignore_case: Annotated[bool, Option("check", "Let ASCII letters differ in case.")] = False
     checker: Annotated[
         str | dict[str, bytes] | None, Option("check", "An output checker.", "FILE", _program)
+    ] = None
+    checker_type: Annotated[
+        str | None,
+        Option("check", f"Its convention: {', '.join(CHECKERS)}.", "NAME", _one_of(*CHECKERS)),
+    ] = None
+    input_file: Annotated[
+        str | None, Option("run", "The program reads this file, not stdin.", "NAME", _file_name)
+    ] = None
+    output_file: Annotated[
+        str | None, Option("run", "The program writes this file, not stdout.", "NAME", _file_name)
     ] = None
     warm: Annotated[
         bool | None, Option("run", "Fork Python from a started interpreter.", flag="--warm/--cold")
@@ -135,6 +174,8 @@ class JudgeOptions:
             if value is not default:
                 checked = default if value is None else option.check(value, name)
                 object.__setattr__(self, name, checked)
+        if self.compare == "exact" and self.tolerance is not None:
+            raise InputError("--compare exact allows no error; leave out it or --tolerance")
 
     @classmethod
     def from_keywords(cls, keywords: Mapping[str, Any]) -> Self:

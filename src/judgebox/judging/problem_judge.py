@@ -65,6 +65,7 @@ class ProblemJudge:
         """
         if not isinstance(submission, Submission):
             submission = read_submission(submission, self.problem, self.options)
+        self.programs.require_toolchains()
         runner = SandboxTestRunner(
             self._builder, self.programs, submission, self.options, time_margin, legacy_code
         )

@@ -7,7 +7,7 @@ from dataclasses import replace
 from judgebox.blobs import Blob
 from judgebox.errors import HostError
 from judgebox.judging.checkers import CHECKERS
-from judgebox.judging.checkers.base import Checker, CheckerInput, CheckResult
+from judgebox.judging.checkers.base import ANSWER, INPUT, Checker, CheckerInput, CheckResult
 from judgebox.judging.checkers.builtin.compare import Stream, first_difference
 from judgebox.judging.grader import CustomGrader
 from judgebox.judging.programs.builder import ProgramBuilder
@@ -16,6 +16,7 @@ from judgebox.problems.problem import Problem, Test
 from judgebox.results import Verdict
 
 _ACCEPTED = CheckResult(Verdict.AC)
+_SCORE_FIELDS = ("score", "multiplier", "fails_unscored", "lacks_score")
 
 
 class ProblemPrograms:
@@ -28,6 +29,11 @@ class ProblemPrograms:
         self.grader: CustomGrader | None = None
         self._lock, self._failure = threading.Lock(), ""
         self._is_built = not problem.programs()
+
+    def require_toolchains(self) -> None:
+        """Raise `HostError` if one of the programs is in a language that this host lacks."""
+        for source in () if self._is_built or self._failure else self.problem.programs():
+            self._builder.require_toolchain(source)
 
     def build(self) -> None:
         """Compile the programs, unless that is done. Raises `HostError` if one cannot be built."""
@@ -51,15 +57,35 @@ class ProblemPrograms:
         self.grader = CustomGrader(build(grader), limits) if grader else None
         self._is_built = True
 
+    def checker_input(
+        self,
+        test: Test,
+        stdin: Stream,
+        feedback: Mapping[str, bytes] | None = None,
+        submission: Mapping[str, bytes] | None = None,
+    ) -> CheckerInput:
+        """Read what a checker or an interactor is given for one pass of a test."""
+        files = {INPUT: b"".join(stdin()), ANSWER: b"".join(test.answer()) if test.answer else b""}
+        shown = submission if self.problem.checking.shows_submission else None
+        return CheckerInput(test, files, feedback or {}, shown)
+
     def check(
-        self, test: Test, output: Blob, stdin: Stream, feedback: Mapping[str, bytes] | None = None
+        self,
+        test: Test,
+        output: Blob,
+        stdin: Stream,
+        feedback: Mapping[str, bytes] | None = None,
+        submission: Mapping[str, bytes] | None = None,
     ) -> CheckResult:
         """Check an output with the checkers or, if there are none, against the answer."""
         if self.checkers:
-            return self.run_checkers(CheckerInput.of(test, stdin, feedback), output)
+            return self.run_checkers(self.checker_input(test, stdin, feedback, submission), output)
         if not test.answer:
             return CheckResult(Verdict.RAN)
-        difference = first_difference(output.chunks, test.answer, test.comparison)
+        how, as_saved = test.comparison, test.answer_as_saved
+        difference = first_difference(output.chunks, test.answer, how)
+        if difference and as_saved and how.spacing == "exact":
+            difference = first_difference(output.chunks, as_saved, how) and difference
         return CheckResult(Verdict.WA, difference) if difference else _ACCEPTED
 
     def run_checkers(
@@ -69,7 +95,9 @@ class ProblemPrograms:
         for checker in self.checkers:
             if result.verdict == Verdict.AC:
                 new = checker.check(given, output.chunks())
-                if new.verdict == Verdict.AC and new.score is None:
-                    new = replace(new, score=result.score, fails_unscored=result.fails_unscored)
+                is_plain = new.score is None and new.multiplier is None and not new.lacks_score
+                if new.verdict == Verdict.AC and is_plain:  # An earlier partial result stands.
+                    earlier = {name: getattr(result, name) for name in _SCORE_FIELDS}
+                    new = replace(new, **earlier)
                 result = new
         return result

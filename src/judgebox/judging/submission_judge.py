@@ -9,7 +9,7 @@ from judgebox.errors import HostError
 from judgebox.judging.checkers.base import CheckResult
 from judgebox.judging.problem_programs import ProblemPrograms
 from judgebox.judging.programs.compile import CompileError
-from judgebox.judging.scoring import GroupScorer, score_of
+from judgebox.judging.scoring import Grade, GroupScorer, fails_without_scores, grade_of
 from judgebox.judging.verdicts import PASSING, overall_verdict
 from judgebox.limits import ResolvedLimits, public_limits
 from judgebox.problems.problem import Test
@@ -80,6 +80,7 @@ class SubmissionJudge:
         self._observer, self._run_all = observer, run_all
         self._results: list[CaseResult] = []
         self._linked: dict[Hashable, tuple[CaseResult, CheckResult]] = {}
+        self._grades: dict[str, Grade] = {}
         self._spool = Spool()
 
     def judge(self) -> Judgement:
@@ -91,8 +92,8 @@ class SubmissionJudge:
             self._programs.build()
             if not problem.scoring:
                 return self._judgement(self._run_until_failure())
-            scorer = GroupScorer(self._judge_test, self._wants_more, self._programs.grader)
-            verdict, score = scorer.grade(problem.scoring)
+            scorer = GroupScorer(self._grade_test, self._wants_more, self._programs.grader)
+            verdict, score, _ = scorer.grade(problem.scoring)
             return replace(self._judgement(verdict, score=score), groups=[*scorer.groups.values()])
         except CompileError as error:
             judgement = self._judgement(Verdict.CE, str(error), 0.0 if problem.scoring else None)
@@ -130,6 +131,11 @@ class SubmissionJudge:
                 break
         return overall_verdict([each.verdict for each in self._results])
 
+    def _grade_test(self, test: Test) -> Grade:
+        if (result := self._judge_test(test)).verdict == Verdict.JE:
+            raise HostError(result.message)  # After it, no score would be right.
+        return self._grades[test.name]
+
     def _judge_test(self, test: Test) -> CaseResult:
         self._observer.testing(test.name)
         linked = self._linked.get(test.same_as)
@@ -161,10 +167,10 @@ class SubmissionJudge:
         verdict, message, score = check.verdict, check.message, None
         if self._problem.scoring and verdict != Verdict.JE:
             try:
-                score = score_of(test.points, check)
+                verdict, score, _ = self._grades[test.name] = grade_of(test.points, check)
             except HostError as error:
                 verdict, message = Verdict.JE, str(error)
-        elif check.fails_unscored:
+        elif fails_without_scores(test.points, check):
             verdict = Verdict.WA
         return CaseResult(
             name=test.name,

@@ -34,6 +34,7 @@ class SandboxTestRunner:
         self._too_large = submission_rules.why_too_large(rules, submission)
         submission = submission_rules.apply(rules, submission)
         self._layout, language = lay_out(submission), submission.language
+        self._submitted = submission.files | submission.included
         require_judgeable(language, programs.problem)
         self._executor = builder.executor(language, submission.building.beside)
         self._preload = options.preload if options.warm and can_be_warm(language) else None
@@ -51,7 +52,9 @@ class SandboxTestRunner:
         program = unchecked(self._layout) if self._is_unchecked else self._compiled()
         self.compile_output, step = program.compile_output, self._executor.language.run
         runnable = Runnable(self._label, self._executor, step, program, self._preload)
-        self._context = RunContext(runnable, self.limits, self._programs, self._time_margin)
+        compiled = {n: data for n, data in program.files.items() if n not in self._layout.files}
+        files = self._submitted | compiled
+        self._context = RunContext(runnable, files, self.limits, self._programs, self._time_margin)
 
     def run(self, test: Test) -> tuple[Run, CheckResult]:
         run, check = mode_of(self._programs.problem, test).run(self._context, test)

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from judgebox.errors import InputError
 
@@ -11,11 +11,10 @@ class Comparison(NamedTuple):
     """How an output is compared with its answer. A number within either tolerance is accepted."""
 
     ignores_case: bool = False
-    space_sensitive: bool = False
+    spacing: Literal["tokens", "lines", "trimmed", "exact"] = "tokens"
+    """Which whitespace counts: none; line ends; all but that at the end of a line; or all."""
     absolute: float | None = None
     relative: float | None = None
-    by_lines: bool = False
-    """Whether all whitespace counts but that at the end of a line and of the text."""
 
     def within(self, tolerance: float | None) -> "Comparison":
         """Return it with both tolerances replaced, unless `tolerance` is None."""
@@ -61,7 +60,7 @@ def default_validator(flags: Sequence[str], *, strict: bool = False) -> Comparis
             raise InputError(f"the default validator has no flag {flag[:80]!r}; it has {known}")
     return Comparison(
         _SWITCHES[0] not in flags,
-        _SWITCHES[1] in flags,
+        "exact" if _SWITCHES[1] in flags else "tokens",
         tolerances.get("absolute"),
         tolerances.get("relative"),
     )

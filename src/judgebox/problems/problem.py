@@ -83,6 +83,11 @@ class Test:
     merges_stderr: bool = False
     """Whether stderr goes to stdout."""
     checker_arguments: tuple[str, ...] = ()
+    testset: str = ""
+    group: str = ""
+    """These two are Polygon's, for its checkers."""
+    answer_as_saved: Callable[[], Iterable[bytes]] | None = None
+    """The answer's bytes before they are cleaned, which an exact comparison accepts too."""
     comparison: Comparison = EXACT
     """How its output is checked, where the problem has no checker."""
     points: Points = field(default_factory=Points)
@@ -131,6 +136,8 @@ class Problem:
     grader: ProgramSource | None = None
     submission_rules: SubmissionRules = field(default_factory=SubmissionRules)
     timing: Timing = field(default_factory=Timing)
+    warnings: Sequence[str] = ()
+    """For its setter: what was left out of it."""
     jury: Callable[[], Sequence[JurySubmission]] = tuple
     """Reads the submissions that came with it."""
 

@@ -7,6 +7,8 @@ from typing import Literal
 
 from judgebox.limits import Limits
 
+FILE_NAME = r"\w[\w.-]{0,99}"
+"""What a submission's input or output file may be called."""
 NO_LIMITS = Limits()
 _USUAL_LIMITS = Limits(cpu_time=20, memory="2GiB")
 
@@ -38,6 +40,10 @@ class Checking:
     input_file: str = ""
     output_file: str = ""
     """The names that the submission uses in place of stdin and stdout, if it does."""
+    shows_submission: bool = False
+    """Whether checkers start in a folder of the submission's files."""
+    counts_stderr: bool = False
+    """Whether the output limit is for stdout and stderr together."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -62,6 +68,8 @@ class Points:
     checker_score: Literal["ignored", "optional", "required", "bounded", "percent", "forbidden"] = (
         "ignored"
     )
+    strict: bool = False
+    """Whether a negative score, or any score for a rejected output, is the checker's fault."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -71,7 +79,8 @@ class GroupRule:
     stops_on_failure: bool = True
     """Whether a member that fails is the last to count."""
     verdict: Literal["worst_error", "first_error", "always_accept"] = "first_error"
-    score: Literal["sum", "avg", "min", "max", "all_or_nothing", "sum_if_all"] = "sum"
+    score: Literal["sum", "avg", "min", "max", "all_or_nothing", "complete"] = "sum"
+    """`complete` is Polygon's: if all pass, the full points times the least share of any."""
     accepts_any: bool = False
     ignores_sample: bool = False
     grader_arguments: tuple[str, ...] | None = None

@@ -59,7 +59,7 @@ def best_score(member: Group | Test) -> float | None:
     if math.isfinite(bound := rule.lowest if rule.minimises else rule.highest):
         return bound
     parts = [best_score(each) for each in member.members]
-    adds_up = rule.score in ("sum", "sum_if_all") and rule.grader_arguments is None
+    adds_up = rule.score in ("sum", "complete") and rule.grader_arguments is None
     if not adds_up or rule.minimises or rule.ignores_sample or None in parts:
         return None
     return math.fsum(filter(None, parts))

@@ -57,6 +57,8 @@ class Verification:
     problem: Problem | None = None
     time_limit: float | None = None
     derived: bool = False
+    lacks_toolchain: bool = False
+    """Whether nothing was judged, because this host cannot build the package's checker."""
     errors: list[str] = field(default_factory=list)
     submissions: list[SubmissionReport] = field(default_factory=list)
 
@@ -65,7 +67,8 @@ class Verification:
         """What makes a pass say less than it seems to."""
         is_shown = any(each.judgement and each.expected == "AC" for each in self.submissions)
         has_jury = any(each.expected or each.skipped for each in self.submissions)
-        return ["no accepted submission was judged"] if has_jury and not is_shown else []
+        unjudged = ["no accepted submission was judged"] if has_jury and not is_shown else []
+        return [*(self.problem.warnings if self.problem else ()), *unjudged]
 
     @property
     def verifies(self) -> bool:

@@ -82,10 +82,12 @@ class _PackageVerifier:
             problem = opener(raw_input=self._options.raw_input)
             self._problem_judge = ProblemJudge(builder, problem, self._options)
             jury = list(filter(_is_code, problem.jury()))
-        except InputError as error:
+            result.name, result.problem = problem.name, problem
+            self._problem_judge.programs.require_toolchains()
+        except (InputError, HostError) as error:
+            result.lacks_toolchain = isinstance(error, HostError)
             result.errors.append(str(error))
             return
-        result.name, result.problem = problem.name, problem
         result.time_limit = self._options.limits.cpu_time or problem.limits.cpu_time
         self._wanted = [each for each in jury if self._is_wanted(each.path)]
         if all(test.name.startswith("sample/") for test in problem.tests):

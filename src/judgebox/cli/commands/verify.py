@@ -58,6 +58,7 @@ def main(args: Values) -> int:
         write_html(args.html, done)
     if not any(each.problem for each in done):
         raise InputError(done[0].errors[0])
-    if any(each.judgement and each.judgement.verdict == "JE" for each in submissions):
+    has_je = any(each.judgement and each.judgement.verdict == "JE" for each in submissions)
+    if has_je or any(each.lacks_toolchain for each in done):
         return 3
     return 0 if all(each.verifies for each in done) else 1

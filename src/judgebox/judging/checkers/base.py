@@ -4,10 +4,8 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Self
 
 from judgebox.files.text import printable
-from judgebox.judging.checkers.builtin.compare import Stream
 from judgebox.judging.programs.builder import Runnable
 from judgebox.judging.verdicts import explain_failure
 from judgebox.limits import ResolvedLimits
@@ -31,12 +29,8 @@ class CheckerInput:
     """The input and the answer, under the names `INPUT` and `ANSWER`."""
     feedback: Mapping[str, bytes]
     """The files that earlier passes left."""
-
-    @classmethod
-    def of(cls, test: Test, stdin: Stream, feedback: Mapping[str, bytes] | None) -> Self:
-        """Read the pass's input and the test's answer."""
-        answer = b"".join(test.answer()) if test.answer else b""
-        return cls(test, {INPUT: b"".join(stdin()), ANSWER: answer}, feedback or {})
+    submission: Mapping[str, bytes] | None
+    """The submission's files, where the format has the checker start among them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +47,8 @@ class CheckResult:
     """What an interactor has written for the checker."""
     fails_unscored: bool = False
     """Whether it is a partial result that counts as WA on a problem without scores."""
+    lacks_score: bool = False
+    """Whether the checker left the score to a program that is not run."""
 
 
 class Checker(ABC):
@@ -83,6 +79,13 @@ class Checker(ABC):
         first, _, rest = explain_failure(run, self.limits).partition("\n")
         lines = [f"{self.program.label} {first}{hint}", rest, message_of(feedback)]
         return CheckResult(Verdict.JE, "\n".join(filter(None, lines)))
+
+
+def partial_result(share: float, message: str) -> CheckResult:
+    """Return the result of a checker that gives a share of the test's points, from 0 to 1."""
+    if share in (0, 1):
+        return CheckResult(Verdict.AC if share else Verdict.WA, message)
+    return CheckResult(Verdict.AC, message, multiplier=share, fails_unscored=True)
 
 
 def number_in(text: bytes) -> float | None:

@@ -1,6 +1,7 @@
 """The output validator of the ICPC problem package format."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from judgebox.judging.checkers import base
 from judgebox.judging.checkers.base import ANSWER, INPUT, Checker, CheckerInput, CheckResult
@@ -8,6 +9,7 @@ from judgebox.results import Run, Status, Verdict
 from judgebox.sandbox.job import Job
 
 _FEEDBACK = "_test/feedback/"
+_SUBMISSION = "_submission"
 _ACCEPT, _REJECT = 42, 43
 
 
@@ -16,9 +18,11 @@ class IcpcChecker(Checker):
 
     def job(self, given: CheckerInput, output: Iterable[bytes] | None) -> Job:
         feedback = {_FEEDBACK + name: x for name, x in {".keep": b"", **given.feedback}.items()}
-        arguments = [INPUT, ANSWER, _FEEDBACK, *given.test.checker_arguments]
-        globs = [f"{_FEEDBACK}**/*", f"{_FEEDBACK}.*"]
-        return self.program.job(self.limits, arguments, given.files | feedback, output or (), globs)
+        globs, files = [f"{_FEEDBACK}**/*", f"{_FEEDBACK}.*"], given.files | feedback
+        job = self.program.job(self.limits, [INPUT, ANSWER, _FEEDBACK], files, output or (), globs)
+        if given.submission is not None:
+            job = _among(given.submission, job)
+        return replace(job, command=[*job.command, *given.test.checker_arguments])
 
     def result(self, run: Run) -> CheckResult:
         label = self.program.label
@@ -39,3 +43,21 @@ class IcpcChecker(Checker):
         verdict = Verdict.AC if run.exit_code == _ACCEPT else Verdict.WA
         score, multiplier = map(scores.get, names)
         return CheckResult(verdict, base.message_of(message), score, multiplier, next_input, files)
+
+
+def _among(submission: Mapping[str, bytes], job: Job) -> Job:
+    """Return a job that starts in a folder of the submission's files, below its own.
+
+    They are kept apart from the validator's, where they could replace a module that it imports.
+    """
+    own = {name.partition("/")[0] for name in job.files}
+
+    def from_below(path: str) -> str:
+        return f"../{path}" if path.removeprefix("./").partition("/")[0] in own else path
+
+    return replace(
+        job,
+        command=[":".join(map(from_below, word.split(":"))) for word in job.command],
+        files={**job.files, **{f"{_SUBMISSION}/{name}": x for name, x in submission.items()}},
+        cwd=_SUBMISSION,
+    )

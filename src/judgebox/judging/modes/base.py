@@ -27,6 +27,8 @@ class RunContext:
     """A compiled submission, with what all its tests share."""
 
     submission: Runnable
+    files: Mapping[str, bytes]
+    """The files that were submitted, those that are included, and those that were compiled."""
     limits: ResolvedLimits
     programs: ProblemPrograms
     time_margin: float
@@ -37,8 +39,7 @@ class RunContext:
         files, limits = {name: entry.read() for name, entry in test.files.items()}, self.limits
         checking = self.programs.problem.checking
         if checking.input_file:
-            stdin = [b"".join(stdin)]
-            files[checking.input_file] = stdin[0]
+            files[checking.input_file], stdin = b"".join(stdin), ()
         if self.time_margin > 1:
             cpu_time = limits.cpu_time * self.time_margin
             wall_time = max(limits.wall_time, cpu_time + 0.5)
@@ -54,12 +55,29 @@ class RunContext:
         return self.normalised(self.submission.run(job))
 
     def normalised(self, run: Run) -> Run:
-        """Return a run as it would be with no time margin, and with its output file as stdout."""
-        if name := self.programs.problem.checking.output_file:
-            run = replace(run, stdout_blob=Blob(run.files.get(name, b"")), files={})
+        """Return a run as it would be with no time margin, and with all its output counted."""
+        size = run.stdout_blob.size + run.stderr_blob.size + run.stderr_truncated
+        counts_stderr = self.programs.problem.checking.counts_stderr
+        if counts_stderr and size > self.limits.output and run.status == Status.OK:
+            return replace(run, status=Status.OUTPUT_LIMIT)
         if self.time_margin > 1 and run.cpu_time > self.limits.cpu_time:
             return replace(run, status=Status.CPU_LIMIT, cause=None)
         return run
+
+    def check(
+        self, test: Test, run: Run, stdin: Stream, feedback: Mapping[str, bytes] | None = None
+    ) -> Outcome:
+        """Check what a run printed or, where the problem names one, wrote to its output file."""
+        if name := self.programs.problem.checking.output_file:
+            data = run.files.get(name)
+            run = replace(run, stdout_blob=Blob((data or b"")[: self.limits.output]), files={})
+            if run.status == Status.OK and data is None:
+                return run, CheckResult(Verdict.WA, f"it wrote no file called {name}")
+            if run.status == Status.OK and len(data or b"") > self.limits.output:
+                run = replace(run, status=Status.OUTPUT_LIMIT)
+        if failure := self.failure(run):
+            return run, failure
+        return run, self.programs.check(test, run.stdout_blob, stdin, feedback, self.files)
 
     def failure(self, run: Run) -> CheckResult | None:
         """Return the result of a run that crashed or went over a limit, else None."""

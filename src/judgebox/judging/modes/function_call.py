@@ -42,8 +42,15 @@ def recognises(problem: Problem, test: Test) -> bool:
 
 def require(language: Language, problem: Problem) -> None:
     script.require(language, problem)
-    if problem.checking.checkers:
-        raise InputError("these tests compare what a function returns; leave out --checker")
+    how = problem.tests[0].comparison
+    clashes = {
+        "--checker": problem.checking.checkers,
+        "--output-file": problem.checking.output_file,
+        "--compare": how.spacing != "tokens",
+        "--ignore-case": how.ignores_case,
+    }
+    for flag in filter(clashes.get, clashes):
+        raise InputError(f"these tests compare what a function returns; leave out {flag}")
 
 
 def run(context: RunContext, test: Test) -> Outcome:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 
 from judgebox.blobs import Blob
-from judgebox.judging.checkers.base import CheckerInput
 from judgebox.judging.checkers.builtin.compare import Stream
 from judgebox.judging.modes.base import Outcome, RunContext, run_passes
 from judgebox.judging.programs.executor import with_runtime_memory_errors
@@ -35,7 +34,7 @@ def _run_pass(
 
     interactor, executor = context.programs.interactor, context.submission.executor
     assert interactor
-    given = CheckerInput.of(test, stdin, feedback)
+    given = context.programs.checker_input(test, stdin, feedback, context.files)
     job, partner = context.job(test, ()), interactor.job(given, None)
     wall_time = min(partner.limits.wall_time + job.limits.wall_time, MAX_SECONDS)
     runs = run_interactive(

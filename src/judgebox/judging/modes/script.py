@@ -37,7 +37,7 @@ def require(language: Language, problem: Problem) -> None:
 def run(context: RunContext, test: Test) -> Outcome:
     """Once the code has passed, what was printed is checked too, if there is anything to do so."""
     run, failure = run_in_harness(context, test, b"", test.code or b"")
-    check = failure or context.programs.check(test, run.stdout_blob, test.input)
+    run, check = (run, failure) if failure else context.check(test, run, test.input)
     return run, CheckResult(Verdict.AC) if check.verdict == Verdict.RAN else check
 
 

@@ -18,8 +18,6 @@ def require(language: Language, problem: Problem) -> None:
 
 def run(context: RunContext, test: Test) -> Outcome:
     def run_pass(stdin: Stream, feedback: Mapping[str, bytes]) -> Outcome:
-        run = context.run(context.job(test, stdin()))
-        failure = context.failure(run)
-        return run, failure or context.programs.check(test, run.stdout_blob, stdin, feedback)
+        return context.check(test, context.run(context.job(test, stdin())), stdin, feedback)
 
     return run_passes(context, test, run_pass)

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -27,6 +28,7 @@ from judgebox.sandbox.job import Job
 from judgebox.sandbox.runner import Runner
 
 _SCRIPTS = ("build", "run")
+_NO_TESTLIB = re.compile(r"testlib\.h(?:: No such file|' file not found)")
 _FOR_SCRIPTS = ("c", "cpp", "python")
 _BUILD_SCRIPT = Build(("./build",), artifacts=("**/*",), cpu_time=120, memory="2GiB")
 _RUN_SCRIPT = Step(("./run",))
@@ -98,6 +100,16 @@ class ProgramBuilder:
         if modules:
             require_importable(self.executor(catalog.named("python")), modules)
 
+    def require_toolchain(self, source: ProgramSource) -> None:
+        """Raise `HostError` if a problem's program is in a language that this host lacks."""
+        try:
+            if source.files().keys().isdisjoint(_SCRIPTS):
+                self.executor(submission_from(source).language)
+        except InputError:
+            return  # The program's own fault, which building it reports.
+        except HostError as error:
+            raise HostError(f"{source.label} cannot be built: {error}") from None
+
     def build(self, source: ProgramSource) -> Runnable:
         """Return one of the problem's own programs. Raises `HostError` if it cannot be built."""
         try:
@@ -110,6 +122,11 @@ class ProgramBuilder:
         except InputError as error:
             raise HostError(f"{source.label} cannot be built: {error}") from None
         except CompileError as error:
+            if _NO_TESTLIB.search(error.output):
+                raise HostError(
+                    f"{source.label} needs testlib.h; put that file in the same folder. It is in "
+                    "every Polygon package, and at github.com/MikeMirzayanov/testlib"
+                ) from None
             raise HostError(f"{source.label}: {error}\n{error.output}".rstrip()) from None
         return Runnable(source.label, executor, executor.language.run, program)
 

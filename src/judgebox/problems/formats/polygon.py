@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -19,7 +18,14 @@ from judgebox.problems.expectation import JurySubmission, Timing, by_name
 from judgebox.problems.formats.plain import cleaned
 from judgebox.problems.problem import Group, Problem, Test
 from judgebox.problems.programs import HEADERS, program_source
-from judgebox.problems.rules import Checking, GroupRule, Points, ProgramSource, SubmissionRules
+from judgebox.problems.rules import (
+    FILE_NAME,
+    Checking,
+    GroupRule,
+    Points,
+    ProgramSource,
+    SubmissionRules,
+)
 from judgebox.units import MiB
 
 MAX_XML = 8 * MiB
@@ -35,11 +41,6 @@ _LANGUAGES = {
     r"kotlin": "kotlin",
 }
 _PATTERN = re.compile(r"[^%]*%(?:0\d)?d[^%]*")
-
-
-class _Listed(NamedTuple):
-    test: Test
-    group: str
 
 
 def recognises(names: set[str]) -> bool:
@@ -78,11 +79,13 @@ class _Reader:
         if testset is None:
             raise self._fault("has no testset called tests")
         listed = list(self._tests(testset))
-        scored = any(test.get("points") for test in testset.iterfind("tests/test"))
+        scored = any(each.get("points") for each in testset.iterfind("tests/test")) or any(
+            self._number(each.get("points")) for each in testset.iterfind("groups/group")
+        )
         scoring = self._scoring(testset, listed) if scored else None
         seconds, memory = (self._number(testset.findtext(f"{x}-limit")) for x in ("time", "memory"))
         return Problem(
-            scoring.tests() if scoring else [each.test for each in listed],
+            scoring.tests() if scoring else listed,
             Limits(cpu_time=seconds / 1000 or None, memory=memory or None),
             name=printable(self._root.get("short-name", "")),
             checking=self._checking(),
@@ -113,7 +116,7 @@ class _Reader:
             )
         return [self._tree.files[name] for name in names]
 
-    def _tests(self, testset: Element) -> Iterator[_Listed]:
+    def _tests(self, testset: Element) -> Iterator[Test]:
         patterns = [testset.findtext(f"{x}-path-pattern", "").strip() for x in ("input", "answer")]
         elements = testset.findall("tests/test")
         if not (elements and all(map(_PATTERN.fullmatch, patterns))):
@@ -130,20 +133,29 @@ class _Reader:
                 source.chunks if self._raw_input else partial(cleaned, source),
                 partial(cleaned, answer),
                 points=Points(points, 0, "optional" if in_percent is None else "percent"),
+                testset="tests",
+                group=printable(element.get("group", "")),
             )
-            yield _Listed(test, printable(element.get("group", "")))
+            yield test
 
-    def _scoring(self, testset: Element, listed: list[_Listed]) -> Group:
+    def _scoring(self, testset: Element, listed: list[Test]) -> Group:
         stated = {printable(x.get("name", "")): x for x in testset.iterfind("groups/group")}
         waiting: dict[str, Group] = {}
         for name in dict.fromkeys(each.group for each in listed):
-            tests = [each.test for each in listed if each.group == name]
+            tests = [each for each in listed if each.group == name]
             element = stated.get(name, Element("group"))
             whole = element.get("points-policy") == "complete-group"
+            total = self._number(element.get("points"))
+            if whole and total and not math.isclose(total, sum(x.points.accepted for x in tests)):
+                shares = [0.0] * (len(tests) - 1) + [total]
+                tests = [
+                    replace(test, points=replace(test.points, accepted=points))
+                    for test, points in zip(tests, shares, strict=True)
+                ]
             needs = (x.get("group", "") for x in element.iterfind("dependencies/dependency"))
             rule = GroupRule(
                 stops_on_failure=whole,
-                score="sum_if_all" if whole else "sum",
+                score="complete" if whole else "sum",
                 requires=tuple(f"group {printable(each)}" for each in needs),
             )
             label = f"group {name}" if name else "tests"
@@ -182,12 +194,14 @@ class _Reader:
             raise InputError(
                 f"{self._label} runs a solution twice, which is not judged for Polygon"
             )
+        if self._root.find("assets/scorer") is not None:
+            raise InputError(f"{self._label} has a scorer, which is not run; remove it to judge")
         checker, interactor = (self._root.find(f"assets/{x}") for x in ("checker", "interactor"))
         if checker is None:
             raise self._fault("names no checker")
         names = [judging.get(f"{each}-file", "") for each in ("input", "output")]
         names = ["" if name in ("stdin", "stdout") else name for name in names]
-        if not all(re.fullmatch(r"(\w[\w.-]{0,99})?", name) for name in names):
+        if not all(re.fullmatch(f"({FILE_NAME})?", name) for name in names):
             raise self._fault("has an input or output file with no plain name")
         return Checking(
             checker_type="testlib",

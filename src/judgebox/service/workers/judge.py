@@ -124,7 +124,7 @@ def _inline_problem(job: Job) -> Problem:
             arguments=job.arguments,
             collect=job.collect,
             merges_stderr=job.merges_stderr,
-            comparison=Comparison(by_lines=job.by_lines),
+            comparison=Comparison(spacing="trimmed" if job.by_lines else "tokens"),
         )
         for test in problem.tests
     ]

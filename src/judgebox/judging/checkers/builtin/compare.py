@@ -35,27 +35,30 @@ def first_difference(output: Stream, answer: Stream, how: Comparison = EXACT) ->
     if index is not None and (how.absolute, how.relative) != (None, None):
         index = _first_distant_token(rest(output), rest(answer), how)
     if index is None:
-        if how.by_lines:
-            output, answer = _trimmed(output), _trimmed(answer)
-        return _first_unequal_gap(output, answer) if how.space_sensitive or how.by_lines else None
+        return None if how.spacing == "tokens" else _first_unequal_gap(output, answer, how)
     deque(answer(), maxlen=0)  # A damaged answer may raise only at its end, and earns no WA.
     return _describe(_find(output, start, index), _find(answer, start, index))
 
 
-def _trimmed(stream: Stream) -> Stream:
+def _trimmed(stream: Stream) -> list[bytes]:
     """Return the text, held in memory, without whitespace at the end of its lines or of itself."""
     text = bytearray()
     for line in io.BytesIO(b"".join(stream()).rstrip()):
         text += line.rstrip() + b"\n"
-    return lambda: (bytes(text),)
+    return [bytes(text)]
 
 
-def _first_unequal_gap(output: Stream, answer: Stream) -> str | None:
-    line = 1
-    for a, b in tokens.aligned(*(tokens.outline(tokens.blocks(x())) for x in (output, answer))):
+def _first_unequal_gap(output: Stream, answer: Stream, how: Comparison) -> str | None:
+    def gaps(stream: Stream) -> Iterable[bytes]:
+        outline = tokens.outline(tokens.blocks(_trimmed(stream) if is_trimmed else stream()))
+        return tokens.line_ends(outline) if how.spacing == "lines" else outline
+
+    line, is_trimmed = 1, how.spacing == "trimmed"
+    for a, b in tokens.aligned(gaps(output), gaps(answer)):
         line += a.count(b"\n", 0, tokens.common_length(a, b) if a != b else len(a))
         if a != b:
-            return f"line {line}: the whitespace differs from the answer's"
+            what = "line breaks differ" if how.spacing == "lines" else "whitespace differs"
+            return f"line {line}: the {what} from the answer's"
     return None
 
 

@@ -86,6 +86,18 @@ def outline(pieces: Iterable[bytes]) -> Iterator[bytes]:
         in_token = piece.endswith(b"x")
 
 
+def line_ends(outlined: Iterable[bytes]) -> Iterator[bytes]:
+    """Yield an outline with no whitespace but its newlines, less those after the last token."""
+    pending = 0
+    for piece in outlined:
+        piece = piece.translate(None, b" \t\v\f\r")
+        if text := piece.rstrip(b"\n"):
+            yield from (b"\n" * min(left, BLOCK) for left in range(pending, 0, -BLOCK))
+            yield text
+            pending = 0
+        pending += len(piece) - len(text)
+
+
 def batches(pieces: Iterable[bytes]) -> Iterator[list[bytes]]:
     """Yield the tokens in lists. One longer than `BLOCK` is replaced by its digest."""
     import hashlib

@@ -1,5 +1,6 @@
 """The ICPC and Kattis problem package: legacy, 2023-07-draft and 2025-09, with DOMjudge's keys."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 
@@ -9,6 +10,7 @@ from judgebox.files.tree import Tree
 from judgebox.problems.formats.icpc.data import DataReader
 from judgebox.problems.formats.icpc.jury import read_jury
 from judgebox.problems.formats.icpc.manifest import Manifest, language_of
+from judgebox.problems.formats.icpc.names import with_valid_names, without_ignored
 from judgebox.problems.formats.icpc.scoring import scoring_of
 from judgebox.problems.problem import Group, Problem
 from judgebox.problems.programs import HEADERS, program_source, programs_in
@@ -19,7 +21,7 @@ _PARTS = (
     *("problem.yaml", "domjudge-problem.ini", ".timelimit", "submissions.json", "data"),
     *(*_VALIDATORS, "graders", "include", "submissions"),
 )
-_NO_PROGRAMS = (*HEADERS, ".md", ".txt", ".o")
+_NO_PROGRAMS = (*HEADERS, ".md", ".txt", ".o", ".ctd", ".viva", ".yaml", ".class", ".exe", ".pyc")
 _MANIFESTS = {"problem.yaml", "domjudge-problem.ini"}
 _SIGNS = {"submissions", "generators", "statement", "problem_statement", ".timelimit", *_VALIDATORS}
 
@@ -39,8 +41,10 @@ def is_read(name: str) -> bool:
 
 def read(tree: Tree, *, raw_input: bool) -> Problem:
     """Return the problem. Its inputs always keep their bytes, as the format says."""
-    tree = replace(tree, files={name: x for name, x in tree.files.items() if is_read(name)})
     manifest = Manifest.of(tree)
+    files = {name: entry for name, entry in tree.files.items() if is_read(name)}
+    files, warnings = without_ignored(files, strict=manifest.is_2025)
+    tree = replace(tree, files=files)
     checking = _checking(tree, manifest)
     root = DataReader(tree, manifest, len(checking.checkers) + bool(checking.interactor)).read()
     scoring = scoring_of(root, manifest) if "scoring" in manifest.traits else None
@@ -64,20 +68,26 @@ def read(tree: Tree, *, raw_input: bool) -> Problem:
             compiling=manifest.compilation_limits(),
         ),
         timing=manifest.timing(),
+        warnings=warnings,
         jury=partial(read_jury, tree, manifest),
     )
 
 
 def _checking(tree: Tree, manifest: Manifest) -> Checking:
     """Find the validators: a legacy package declares them, and a later one just has them."""
-    traits, checking = manifest.traits, Checking(limits=manifest.validation_limits())
+    traits = manifest.traits
+    checking = Checking(
+        limits=manifest.validation_limits(),
+        shows_submission=not manifest.is_legacy,
+        counts_stderr=manifest.is_2025 and manifest.limits().output is not None,
+    )
     special = any(key in manifest.ini for key in ("special_compare", "special_run"))
     declared = special or not traits.isdisjoint({"custom", "interactive", "multi-pass"})
     if not declared and (manifest.is_legacy or "default" in traits):
         return checking
     validators = _programs(tree, _VALIDATORS[0], manifest, whole=True)
     validators = validators or _programs(tree, _VALIDATORS[1], manifest)
-    if declared and not validators:
+    if not validators and (declared or tree.below(_VALIDATORS[0])):
         folder = _VALIDATORS[manifest.is_legacy]
         raise InputError(
             f"{tree.label} is incomplete: it needs a custom validator, and has none in {folder}/; "
@@ -95,9 +105,10 @@ def _programs(
     tree: Tree, folder: str, manifest: Manifest, *, whole: bool = False
 ) -> list[ProgramSource]:
     """Return the programs in a folder. With `whole`, files at its top make it one program."""
-    files = tree.below(folder)
+    files = with_valid_names(tree.below(folder))
     loose = {name: entry for name, entry in files.items() if "/" not in name}
-    if loose and (whole or not loose.keys().isdisjoint({"build", "run"})):
+    sources = {name for name in loose if _is_program(name, loose)}
+    if (whole and sources) or not sources.isdisjoint({"build", "run"}):
         return [program_source(folder, files, prepare=manifest.fill_bytes)]
     headers = {name: entry for name, entry in loose.items() if name.endswith(HEADERS)}
     return [
@@ -105,8 +116,16 @@ def _programs(
             f"{folder}/{printable(name)}", headers | entries, prepare=manifest.fill_bytes
         )
         for name, entries in programs_in(files).items()
-        if not (name in loose and (name.endswith(_NO_PROGRAMS) or name.upper() == "README"))
+        if name in sources or (name not in loose and any(_is_program(x, ()) for x in entries))
     ]
+
+
+def _is_program(name: str, beside: Collection[str]) -> bool:
+    """Tell a program from a note, a header, a grammar, or a binary beside its source."""
+    if name.endswith(_NO_PROGRAMS) or name.upper() in ("README", "LICENSE", "MAKEFILE"):
+        return False
+    has_source = any(x.startswith(f"{name}.") and _is_program(x, ()) for x in beside)
+    return name in ("build", "run") or not has_source
 
 
 def _needs_grader(group: Group) -> bool:

@@ -79,6 +79,8 @@ class DataReader:
                 folder.members.append(self._test(path, key, files, extra, folder.inherited))
             if key in inner and not key.endswith(".files"):
                 below = self._folder(path, inner[key], folder.inherited)
+                if not below.members and "max_score" in below.own:
+                    raise below.own.fault("max_score", "its group has no tests; generate them")
                 folder.members += [below] if below.members else []
         return folder
 

@@ -63,9 +63,8 @@ def _programs(files: dict[str, Entry]) -> Iterator[tuple[str, dict[str, Entry], 
 def _expectation(path: str, rules: Settings, manifest: Manifest) -> Expectation:
     folder = path.rpartition("/")[0]
     expectation, requirements = by_name(folder), []
-    is_latest = manifest.version.startswith("2025")
     overridden = any(key in rules.table(folder) for key in _REQUIREMENT_KEYS[:2])
-    if folder in _DEFAULTS and (overridden or is_latest or folder == "brute_force"):
+    if folder in _DEFAULTS and (overridden or manifest.is_2025 or folder == "brute_force"):
         permitted, required = map(frozenset, _DEFAULTS[folder])
         requirements = _requirements(
             rules.table(folder), Requirement(permitted=permitted, required=required)

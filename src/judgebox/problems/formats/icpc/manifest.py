@@ -66,6 +66,11 @@ class Manifest:
         """Whether it is from before the format had versions."""
         return self.version in _LEGACY
 
+    @property
+    def is_2025(self) -> bool:
+        """Whether it is of the version 2025-09, or of its draft."""
+        return self.version.startswith("2025")
+
     def fill(self, text: str) -> str:
         """Return a text with the problem's constants in it."""
         return _CONSTANT.sub(lambda found: self.constants.get(found[1], found[0]), text)

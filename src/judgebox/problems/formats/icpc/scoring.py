@@ -14,6 +14,7 @@ _LEGACY_KEYS = ("on_reject", "grading", "grader_flags", "accept_score", "reject_
 _VERDICT_MODES = ("worst_error", "first_error", "always_accept")
 _SCORE_MODES = ("sum", "avg", "min", "max")
 _SWITCHES = ("ignore_sample", "accept_if_any_accepted", "no_errors")
+_OBJECTIVE_KEYS = ("grading", "scoring")
 _AGGREGATIONS = ("pass-fail", "sum", "min")
 _DRAFT_KEYS = {"max_score": "score", "score_aggregation": "aggregation"}
 
@@ -54,7 +55,9 @@ def _legacy(folder: Folder, manifest: Manifest) -> Group:
         == "break",
         lowest=bounds[0],
         highest=bounds[1],
-        minimises=manifest.settings.table("grading").text("objective", "max") == "min",
+        minimises=any(
+            manifest.settings.table(x).text("objective") == "min" for x in _OBJECTIVE_KEYS
+        ),
     )
     return Group(folder.name, members, replace(rule, **_grader(settings, is_root=not folder.name)))
 
@@ -97,12 +100,13 @@ def _group(folder: Folder, earlier: list[str]) -> Group:
     else:
         tests = folder.tests()
         maximum = highest / len(tests) if how == "sum" else highest
-        points = Points(maximum, 0, "required" if unbounded else "bounded")
+        points = Points(maximum, 0, "required" if unbounded else "bounded", strict=True)
         points = Points(0, 0, "forbidden") if how == "pass-fail" else points
         members += [replace(test, points=points) for test in tests]
     earlier.append(folder.name)
     rule = GroupRule(
-        stops_on_failure=how != "sum",
+        # A test that fails scores 0, but a group that fails may have part of its score.
+        stops_on_failure=how == "pass-fail" or (how == "min" and isinstance(members[0], Test)),
         score="all_or_nothing" if how == "pass-fail" else "sum" if how == "sum" else "min",
         lowest=0,
         highest=highest,

@@ -23,6 +23,7 @@ def read(tree: Tree, *, raw_input: bool) -> Problem:
             printable(pair.name),
             pair.input.chunks if raw_input else partial(cleaned, pair.input),
             partial(cleaned, _sole_answer(pair)) if pair.answers else None,
+            answer_as_saved=pair.answers[0].chunks if pair.answers else None,
         )
         for pair in pair_files(replace(tree, files=data))
     ]
