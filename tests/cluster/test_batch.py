@@ -54,18 +54,20 @@ def test_the_output_is_that_of_a_local_batch(cluster, cli, tmp_path):
     save(tmp_path / "samples", [*samples * 3, {"task_id": "absent", "completion": ""}, []])
     save(tmp_path / "tasks", [TASK])
     near = {"solution": "print(1.01)", "tests": [{"answer": "1"}]}
-    own = [{}, {"tolerance": 0.1}, {"checker": {"c.sh": "exit 42"}}, {"root": "/"}]
+    own = [{}, {"tolerance": 0.1}, {"checker": {"c.sh": "exit 42"}}, {"checker": "check.sh"}]
     save(tmp_path / "native", [near | options for options in own])
     students = {"ann.sh": RIGHT, "bo/main.sh": WRONG, "Jos\udce9.py": "print(3)", "di.txt": ""}
     write(tmp_path / "class", students)
     write(tmp_path / "twice", data(t=[1, 2]))
     write(tmp_path, {"check.sh": "read n; ((n > 0)) && exit 42; exit 43"})
     write(tmp_path, {"fails.sh": "read n; ((n > 0)) && exit 42; exit 7"})
+    write(tmp_path, {"cms.sh": 'cmp -s "$2" "$3" && echo 1 || echo 0'})
     for options in (
         ("samples", "--problems", "tasks", "-t", "0.2"),
         ("class", "--problems", "twice", "--language-limit", "bash:cpu-time=3"),
         ("class", "--problems", "twice", "--checker", "check.sh"),
         ("class", "--problems", "twice", "--checker", "fails.sh"),
+        ("class", "--problems", "twice", "--checker", "cms.sh", "--checker-type", "cms"),
         ("native",),
     ):
         outcomes = []

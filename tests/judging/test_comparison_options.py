@@ -129,3 +129,9 @@ def test_an_interactive_problem_has_no_files(sandbox, tmp_path):
     files = {"problem.yaml": NEW + "type: interactive", "output_validator/run": "exit 42"}
     with pytest.raises(JudgeboxError, match="interactive; leave out --output-file"):
         sandbox.judge(bash(RIGHT), write(tmp_path, files | data(secret=[1])), output_file="a")
+
+
+@pytest.mark.parametrize(("output", "same"), [(b"a b\0 \nc\n\0", True), (b"a\0 b\nc", False)])
+def test_judge0s_comparison_drops_nul_at_the_end_of_a_line(output, same):
+    how = Comparison(spacing="trimmed")
+    assert (first_difference(lambda: [output], lambda: [b"a b\nc"], how) is None) == same

@@ -142,6 +142,19 @@ def test_every_front_door_agrees(sandbox, cli, server, tmp_path, flags, fields, 
     assert verified["submissions"][0]["verdict"] == expected[0]
 
 
+def test_a_record_names_only_files_in_its_own_folder(cli, tmp_path):
+    files = {"set/c.sh": "grep -q hi && exit 42", "set/lib.sh": "echo hi", "outside.sh": "exit 42"}
+    (write(tmp_path, files) / "set/link.sh").symlink_to("../outside.sh")
+    record = {"solution": ". ./lib.sh", "language": "bash", "tests": TESTS, "root": "anything"}
+    checkers = ("c.sh", "../outside.sh", "link.sh", str(tmp_path / "outside.sh"))
+    lines = [json.dumps(record | {"checker": x, "include": ["lib.sh"]}) for x in checkers]
+    (tmp_path / "set/samples").write_text("\n".join(lines))
+    cli("batch", "set/samples", "--out", "out.jsonl", cwd=tmp_path)
+    first, *others = map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines())
+    assert first["passed"]
+    assert ["is not in the records' folder" in line["error"] for line in others] == [True] * 3
+
+
 def test_the_command_line_wins_over_a_record(cli, tmp_path):
     record = {"solution": NEAR, "language": "bash", "tests": TESTS, "tolerance": 0.1}
     (tmp_path / "samples").write_text(json.dumps(record))
@@ -153,7 +166,7 @@ def test_the_command_line_wins_over_a_record(cli, tmp_path):
     "fields",
     [{"checker": "/etc/passwd"}, {"include": ["/etc"]}, {"root": "/"}, {"preload": ["os"]}],
 )
-def test_no_record_or_request_names_anything_on_the_host(server, fields):
+def test_no_request_names_anything_on_the_host(server, fields):
     [name] = fields
     with pytest.raises(JudgeboxError, match=f"{name} would name something on the judge's host"):
         JudgeOptions.from_json(fields)

@@ -25,7 +25,7 @@ def run_batch(
     samples, summary = Samples(batch.samples, own), Summary()
     defaults = JudgeOptions(warm=True, all=samples.is_class)
     with contextlib.ExitStack() as stack:
-        tasks = Tasks(batch.problems, batch.options, defaults)
+        tasks = Tasks(batch.problems, batch.samples, batch.options, defaults)
         stack.callback(tasks.close)
         if samples.is_class and not tasks.only:
             raise InputError("a folder of students needs --problems with one problem's tests")

@@ -4,10 +4,12 @@ import hashlib
 import os
 import tempfile
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+from judgebox.arguments import texts_of
 from judgebox.batch.digests import problem_content
 from judgebox.batch.records import MAX_RECORD, parse, read_records
 from judgebox.errors import InputError
@@ -19,6 +21,7 @@ from judgebox.judging.options import OPTIONS, JudgeOptions
 from judgebox.problems.datasets import dataset_of, read_task
 from judgebox.problems.datasets.base import Fields, Task
 from judgebox.problems.loading import load_problem
+from judgebox.problems.programs import source_with_headers
 from judgebox.units import GiB, KiB
 
 FILE_SIZE_LIMITS = SizeLimits(file_size=1024 * GiB, total_size=1024 * GiB)
@@ -40,7 +43,10 @@ def id_of(fields: Fields) -> str | None:
 class Tasks:
     """A file of records, a folder of APPS's folders, or one problem for all samples."""
 
-    def __init__(self, path: Path | None, stated: JudgeOptions, defaults: JudgeOptions) -> None:
+    def __init__(
+        self, path: Path | None, samples: Path, stated: JudgeOptions, defaults: JudgeOptions
+    ) -> None:
+        self._folder = (path or samples).parent.resolve()
         self._stated, self._defaults, self.options = stated, defaults, stated.over(defaults)
         self.warnings: list[str] = []
         self._digest = hashlib.sha256()
@@ -72,7 +78,20 @@ class Tasks:
         """Return how to judge a task: by the caller's options, else its record's, else defaults."""
         if not task.options or OPTIONS.keys().isdisjoint(task.options):
             return self.options
-        return self._stated.over(JudgeOptions.from_json(task.options).over(self._defaults))
+        fields, paths = {**task.options, "root": None}, dict[str, Any]()  # It is no package.
+        if isinstance(fields.get("checker"), str):
+            paths["checker"] = source_with_headers(self._beside(str(fields.pop("checker")))).files()
+        if include := fields.pop("include", None):
+            paths["include"] = map(self._beside, texts_of(include, "include", '["grader.cpp"]'))
+        own = replace(JudgeOptions.from_json(fields), **paths)
+        return self._stated.over(own.over(self._defaults))
+
+    def _beside(self, name: str) -> Path:
+        """Return a file that a record names. A downloaded data set must not reach any other."""
+        path = self._folder / name
+        if "\0" in name or not Path(os.path.realpath(path)).is_relative_to(self._folder):
+            raise InputError(f"{label_of(name[:200])} is not in the records' folder; move it there")
+        return path
 
     def find(self, fields: Fields) -> Task:
         """Return a sample's task. Raises `InputError`."""

@@ -46,6 +46,7 @@ class ClusterBatchJudge:
         self.image: str | None = None
         self._batch, self._tasks = batch, tasks
         check_jobs(batch.jobs)
+        self._checker: dict[str, bytes] = {}
         self._only = self._pack_problem(tasks.only) if tasks.only else None
         self._sender = ChunkSender(url)
         if language := batch.options.language:
@@ -90,8 +91,10 @@ class ClusterBatchJudge:
     def _for_workers(self, options: JudgeOptions) -> JudgeOptions:
         """Leave out what the sample and the problem that are sent already reflect."""
         applied = [name for name, x in OPTIONS.items() if x.stage in ("submission", "problem")]
-        unset: dict[str, Any] = dict.fromkeys([*applied, "checker"] if self._only else applied)
-        return replace(options, **unset)
+        changes: dict[str, Any] = dict.fromkeys(applied)
+        if isinstance(options.checker, str):  # The problem's source has it, but not its type.
+            changes["checker"] = self._checker if options.checker_type else None
+        return replace(options, **changes)
 
     def _results(
         self, language: str, items: list[_Item], tries: int, cancel: Cancellation
@@ -126,7 +129,8 @@ class ClusterBatchJudge:
         source = ProblemSource(archive=digest, raw_input=options.raw_input)
         if options.checker:
             [program] = apply_options(task.problem, options).checking.checkers
-            source.checker = chunks.encode_files(program.files())
+            self._checker = program.files()
+            source.checker = chunks.encode_files(self._checker)
             source.checker_label = program.label
         return _with_source({digest: archive}, source)
 

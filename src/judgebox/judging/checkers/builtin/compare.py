@@ -17,6 +17,8 @@ from judgebox.problems.comparison import EXACT, Comparison
 
 Stream = Callable[[], Iterable[bytes]]
 
+_TRAILING = b" \t\n\v\f\r\0"
+"""What Judge0 drops from the end of a line."""
 _SHOWN = 60
 """The maximum number of bytes of a token that a message holds."""
 
@@ -26,6 +28,8 @@ def first_difference(output: Stream, answer: Stream, how: Comparison = EXACT) ->
     start = _start_of_unequal_bytes(tokens.blocks(output()), tokens.blocks(answer()))
     if start is None:
         return None
+    if how.spacing == "trimmed":
+        return first_difference(_trimmed(output), _trimmed(answer), how._replace(spacing="exact"))
 
     def rest(stream: Stream) -> Iterable[bytes]:
         pieces = tokens.blocks(stream(), start)
@@ -40,20 +44,20 @@ def first_difference(output: Stream, answer: Stream, how: Comparison = EXACT) ->
     return _describe(_find(output, start, index), _find(answer, start, index))
 
 
-def _trimmed(stream: Stream) -> list[bytes]:
+def _trimmed(stream: Stream) -> Stream:
     """Return the text, held in memory, without whitespace at the end of its lines or of itself."""
     text = bytearray()
-    for line in io.BytesIO(b"".join(stream()).rstrip()):
-        text += line.rstrip() + b"\n"
-    return [bytes(text)]
+    for line in io.BytesIO(b"".join(stream()).rstrip(_TRAILING)):
+        text += line.rstrip(_TRAILING) + b"\n"
+    return lambda: (bytes(text),)
 
 
 def _first_unequal_gap(output: Stream, answer: Stream, how: Comparison) -> str | None:
     def gaps(stream: Stream) -> Iterable[bytes]:
-        outline = tokens.outline(tokens.blocks(_trimmed(stream) if is_trimmed else stream()))
+        outline = tokens.outline(tokens.blocks(stream()))
         return tokens.line_ends(outline) if how.spacing == "lines" else outline
 
-    line, is_trimmed = 1, how.spacing == "trimmed"
+    line = 1
     for a, b in tokens.aligned(gaps(output), gaps(answer)):
         line += a.count(b"\n", 0, tokens.common_length(a, b) if a != b else len(a))
         if a != b:
