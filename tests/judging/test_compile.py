@@ -1,5 +1,6 @@
 """The compile cache, the precompiled header, and the compiler's limits."""
 
+import contextlib
 import os
 import shutil
 from dataclasses import replace
@@ -7,8 +8,12 @@ from dataclasses import replace
 import pytest
 
 from judgebox import Case, Limits, Sandbox, Source
+from judgebox.judging.options import JudgeOptions
+from judgebox.judging.problem_judge import ProblemJudge
 from judgebox.judging.programs import cache as store
+from judgebox.judging.programs.builder import ProgramBuilder
 from judgebox.languages import catalog
+from judgebox.limits import resolve_limits
 from judgebox.results import Status
 from judgebox.sandbox.runner import Runner
 from tests.languages.installed import public_cache  # noqa: F401
@@ -78,12 +83,13 @@ def test_the_toolchain_is_part_of_the_key(compiles, tmp_path):
 def test_a_failure_at_a_limit_is_not_cached(sandbox, compiles, monkeypatch, limit):
     run = Runner.run
 
-    def once_at_the_limit(runner, job, cancel=None):
-        monkeypatch.setattr(Runner, "run", run)
-        return replace(run(runner, job, cancel), status=limit)
+    def at_the_limit(runner, job, cancel=None):
+        ended = run(runner, job, cancel)
+        return replace(ended, status=limit) if b"42" in job.files["main.c"] else ended
 
-    monkeypatch.setattr(Runner, "run", once_at_the_limit)
-    assert sandbox.judge(C, CASES).verdict == "CE"
+    with monkeypatch.context() as patch:
+        patch.setattr(Runner, "run", at_the_limit)
+        assert sandbox.judge(C, CASES).verdict == "CE"
     assert compiles() == 1
 
 
@@ -183,9 +189,42 @@ def test_a_compiler_that_eats_time_is_ce(sandbox, redefine):
 
 
 def test_a_compiler_that_eats_disk_is_ce(sandbox):
-    judgement = sandbox.judge(Source("char big[400 << 20] = {1}; int main() {}", "c"), CASES)
+    source = Source("char big[400 << 20] = {1}; int main() {}", "c")
+    judgement = sandbox.judge(source, CASES, limits=Limits(memory="32MiB"))
     assert judgement.verdict == "CE"
-    assert judgement.message == "the compiler went over the disk limit of 256 MiB"
+    assert judgement.message == "the compiler went over the disk limit of 320 MiB"
+
+
+LARGE_ARRAY = Source("char big[160 << 20] = {1};\n" + C.text, "c")
+
+
+def test_an_array_that_fits_the_memory_limit_compiles(sandbox):
+    assert sandbox.judge(LARGE_ARRAY, CASES, limits=Limits(memory="256MiB")).verdict == "AC"
+
+
+def test_an_operators_maximum_bounds_the_compilers_extra_room():
+    with contextlib.closing(Runner("auto", "auto")) as runner:
+        builder = ProgramBuilder(runner, {}, max_limits=resolve_limits(Limits(disk="300MiB")))
+        judgement = ProblemJudge.load(builder, CASES, JudgeOptions()).judge(LARGE_ARRAY)
+    assert judgement.message == "the compiler went over the disk limit of 300 MiB"
+
+
+def test_a_compiler_that_runs_out_of_memory_gets_more_once(sandbox, redefine):
+    redefine("c", "compile", memory="64MiB")
+    source = Source("char big[48 << 20] = {1};\n" + C.text, "c")
+    assert sandbox.judge(source, CASES, limits=Limits(memory="64MiB")).verdict == "AC"
+    judgement = sandbox.judge(
+        Source('#include "/dev/zero"', "c"), CASES, limits=Limits(memory="64MiB")
+    )
+    assert judgement.message == "the compiler went over the memory limit of 192 MiB"
+
+
+@pytest.mark.parametrize("stream", [1, 2])
+def test_a_flood_of_warnings_is_not_ce(sandbox, redefine, stream):
+    noisy = ("sh", "-c", f'yes warning | head -c 20000000 >&{stream}; exec "$@"', "sh")
+    redefine("c", "compile", command=noisy + catalog.named("c").compile.command)
+    judgement = sandbox.judge(C, CASES)
+    assert (judgement.verdict, judgement.compile_output[:7]) == ("AC", "warning")
 
 
 def test_a_flood_of_diagnostics_is_cut_and_escaped(sandbox):

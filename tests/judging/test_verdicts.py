@@ -341,6 +341,7 @@ def test_a_source_that_does_not_compile_is_ce(sandbox, source, words):
 
 
 def test_a_compiler_that_eats_memory_is_ce(each_sandbox):
-    judgement = judge(each_sandbox, Source('#include "/dev/zero"', "c"))
+    source, limits = Source('#include "/dev/zero"', "c"), Limits(memory="32MiB")
+    judgement = each_sandbox.judge(source, [Case()], limits=limits)
     assert judgement.verdict == "CE"
-    assert judgement.message == "the compiler went over the memory limit of 1 GiB"
+    assert judgement.message == "the compiler went over the memory limit of 1.1 GiB"

@@ -100,6 +100,7 @@ def test_every_built_in_definition_passes_as_a_users(define):
         ("title", "time_factor = inf\ntitle", "at `$.time_factor`"),
         ("title", 'address_grace = "64"\ntitle', "address_grace: "),
         ("title", 'extends = "java"\ntitle', "extends: choose from gcc, jvm, python"),
+        ("title", 'support.files."../a" = ""\ntitle', "support: '../a' is no file name"),
         ('".pl"', '"pl"', "extensions: 'pl' is no extension"),
         ("probe", "prob", "unknown field `prob` - at `$.toolchain`"),
         ("probe", "# probe", "required field `probe` - at `$.toolchain`"),

@@ -1,5 +1,6 @@
 """Submissions as people hand them in."""
 
+import re
 import shutil
 import subprocess
 
@@ -7,7 +8,7 @@ import pytest
 
 from judgebox import Case, Source
 from judgebox.errors import InputError
-from judgebox.languages import layout, submission
+from judgebox.languages import catalog, layout, submission
 from tests.languages.installed import need
 
 CASES = [Case(answer="42")]
@@ -112,10 +113,11 @@ def test_invalid_bytes_in_comments_change_nothing_else(verdict, language):
 
 @pytest.mark.parametrize("language", sorted(PRINTS_LENGTH.keys() - {"ruby"}))
 @pytest.mark.parametrize("encoding", ["cp1251", "gbk"])
-def test_a_literal_that_is_not_utf8_is_refused_by_name(verdict, language, encoding):
+def test_a_literal_that_is_not_utf8_is_ce_by_name(sandbox, language, encoding):
     text = PRINTS_LENGTH[language].replace("å", "да").encode(encoding)
-    with pytest.raises(InputError, match=r"main\.\w+, line \d: the byte .x.. is not UTF-8"):
-        verdict(Source(text, language))
+    judgement = sandbox.judge(Source(text, language), CASES)
+    assert judgement.verdict == "CE"
+    assert re.match(r"main\.\w+, line \d: the byte .x.. is not UTF-8", judgement.message)
 
 
 def test_a_python_source_may_declare_its_encoding(verdict):
@@ -316,3 +318,60 @@ def test_code_in_place_of_a_path_gets_a_hint(verdict):
 )
 def test_a_helper_called_index_is_not_the_entry(sandbox, tmp_path, files):
     assert sandbox.judge(write(tmp_path, files), CASES).verdict == "AC"
+
+
+@pytest.mark.parametrize("language", ["python", "javascript", "ruby", "bash", "rust"])
+def test_a_broken_file_that_nothing_imports_is_not_in_the_way(verdict, tmp_path, language):
+    write(tmp_path, PROJECTS[language])
+    extension = catalog.named(language).extensions[0]
+    (tmp_path / f"scratch{extension}").write_bytes(b") unfinished( 'caf\xe9'\n")
+    assert verdict(tmp_path) == "AC"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"main.py": "import os, a", "a.py": "from lib import (\n  b,\n)", "lib/b.py": ")("},
+        {"main.py": "import lib", "lib/__init__.py": "from .b import c", "lib/b.py": ")("},
+        {"main.rb": "require_relative 'lib/b'", "lib/b.rb": ")("},
+    ],
+)
+def test_a_broken_file_that_is_imported_is_ce(verdict, tmp_path, files):
+    assert verdict(write(tmp_path, files)) == "CE"
+
+
+def test_an_imported_file_in_another_encoding_is_ce(verdict, tmp_path):
+    write(tmp_path, {"main.js": 'console.log(require("./n"))'})
+    (tmp_path / "n.js").write_bytes('module.exports = "да"'.encode("cp1251"))
+    assert verdict(tmp_path) == "CE"
+
+
+MAINS = {
+    "java/App.java": "public class App { public static void main(String[] a) throws Exception {"
+    ' System.out.print(App.class.getResourceAsStream("/conf/n.txt").read()); } }',
+    "kotlin/App.kt": 'fun main() = print({}.javaClass.getResource("/conf/n.txt")!!.readBytes()[0])',
+}
+
+
+@pytest.mark.parametrize("module", ["", "app/"])
+@pytest.mark.parametrize("main", MAINS)
+def test_a_maven_or_gradle_project(verdict, tmp_path, main, module):
+    files = {
+        f"{module}src/main/{main}": MAINS[main],
+        f"{module}src/main/resources/conf/n.txt": chr(42),
+        f"{module}src/main/resources/static/page.js": "",
+        f"{module}src/test/java/AppTest.java": "import org.junit.Test;",
+        f"{module}target/generated-sources/App.java": "class App {}",
+        f"{module}build/reports/report.js": "",
+        ".mvn/wrapper/Downloader.java": f"class Downloader {{ {PRINT % 0} }}",
+        "buildSrc/src/main/kotlin/Plugin.kt": "import org.gradle.api.Plugin",
+    }
+    assert verdict(write(tmp_path, files)) == "AC"
+
+
+def test_folders_called_test_and_build_are_kept_outside_a_project(verdict, tmp_path):
+    files = {
+        "src/test/A.java": f"package test; class A {{ {PRINT % 'build.N.n'} }}",
+        "build/N.java": "package build; public class N { public static int n = 42; }",
+    }
+    assert verdict(write(tmp_path, files)) == "AC"

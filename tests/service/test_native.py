@@ -202,6 +202,7 @@ def test_a_bad_problem_is_refused(server, tmp_path, content, cause):
         ({"files": {"a\n": ""}}, "printable"),
         ({"files": dict.fromkeys(map(str, range(1001)), "")}, "1,000"),
         ({"tolerance": -1}, "tolerance"),
+        ({"compile_flag": ["-O"]}, "Bash has no compiler"),
     ],
 )
 def test_a_bad_submission_is_refused_with_its_cause(server, fields, cause):

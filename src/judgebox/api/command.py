@@ -1,6 +1,7 @@
 """Turning arguments into a runner and its jobs. Every run passes here, so it stays cheap."""
 
 import os
+import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,9 @@ if TYPE_CHECKING:
     from judgebox.languages.definition import Language
     from judgebox.languages.toolchain import Toolchain
 
+_COMMAND_WORD = (
+    r"(?:^|[;&|({`\n]|\b(?:do|else|env|exec|if|then|time)\s)[ \t]*(?:\w+=\S* +)*([\w+.]+)"
+)
 _DEFAULT_LIMITS = resolve_limits()
 _DEFAULT_VIEW = View()
 _DEFAULT_GRACE = Job(command=(), limits=_DEFAULT_LIMITS).address_grace
@@ -41,12 +45,19 @@ def make_job(
     words = command_words(command)
     variables = variables_of(env) if env is not None else {}
     view, grace = _DEFAULT_VIEW, _DEFAULT_GRACE
+    toolchain = None
     if owner := _language_of(words[0]):
         grace = owner.address_grace_bytes()
         if toolchains is not None and (found := _find_tool(words[0], owner, toolchains)):
             words[0], toolchain = found
-            variables = {**toolchain.env, **variables}
-            view = View(toolchain=toolchain.paths)
+    if toolchains is not None:
+        for each in _toolchains_in_script(words, toolchains):
+            toolchain = toolchain.beside(each) if toolchain else each
+    if toolchain:
+        from judgebox.judging.programs.support import with_support
+
+        toolchain = with_support(toolchain)
+        variables, view = {**toolchain.env, **variables}, View(toolchain=toolchain.paths)
     if dirs != () and (shared := texts_of(dirs, "dirs", '["data", "out:rw"]')):
         from judgebox.judging.programs.cache import cache_folder
 
@@ -70,6 +81,17 @@ def _language_of(word: str) -> "Language | None":
         return catalog.load("python")
     name = None if "/" in word else catalog.of_command(word)
     return catalog.load(name) if name else None
+
+
+def _toolchains_in_script(words: list[str], toolchains: Mapping[str, str]) -> "list[Toolchain]":
+    """Return the toolchains of the commands in a `sh -c` script, as if each were run directly."""
+    if len(words) < 3 or not words[0].endswith("sh") or not re.fullmatch("-[a-z]*c", words[1]):
+        return []
+    found = []
+    for word in dict.fromkeys(re.findall(_COMMAND_WORD, words[2])):
+        if (language := _language_of(word)) and (tool := _find_tool(word, language, toolchains)):
+            found.append(tool[1])
+    return found
 
 
 def _find_tool(

@@ -22,7 +22,7 @@ LABEL = "judgebox.language"
 """Marks an image whose script can be told to compile and to test in two starts."""
 
 _FILES = ("Dockerfile", "docker-entrypoint.sh", "README.md")
-_FIXED = {"prepared": [], "prepared_arguments": [], "library_path": [BUILD_FOLDER]}
+_FIXED = {"flags": [], "prepared": [], "prepared_arguments": [], "library_path": [BUILD_FOLDER]}
 
 
 def render(language: Language, folder: Path, *, base: str | None, prefix: str) -> None:

@@ -83,6 +83,13 @@ def _paths(values: Any, name: str) -> tuple[str, ...]:
     return tuple(texts_of(values, name, '["grader.cpp"]'))
 
 
+def _flags(values: Any, name: str) -> tuple[str, ...]:
+    flags = tuple(texts_of(values, name, '["-O0", "-Wall"]'))
+    if not all(flags) or "\0" in "".join(flags) or sum(map(len, flags)) > 4096:
+        raise InputError(f"{name} takes up to 4,096 characters of flags, none empty or with a NUL")
+    return flags
+
+
 def _modules(values: Any, name: str) -> tuple[str, ...]:
     for module in (modules := tuple(texts_of(values, name, '["numpy"]'))):
         if not re.fullmatch(r"[^\W\d]\w*(?:\.\w+)*", module) or len(module) > 200:
@@ -161,6 +168,10 @@ class JudgeOptions:
     output_file: Annotated[
         str | None, Option("run", "The program writes this file, not stdout.", "NAME", _file_name)
     ] = None
+    compile_flag: Annotated[
+        tuple[str, ...],
+        Option("compile", "Give the compiler this flag, after its usual ones.", "FLAG", _flags),
+    ] = ()
     warm: Annotated[
         bool | None, Option("run", "Fork Python from a started interpreter.", flag="--warm/--cold")
     ] = None

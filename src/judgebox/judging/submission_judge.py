@@ -10,7 +10,7 @@ from judgebox.judging.checkers.base import CheckResult
 from judgebox.judging.problem_programs import ProblemPrograms
 from judgebox.judging.programs.compile import CompileError
 from judgebox.judging.scoring import Grade, GroupScorer, fails_without_scores, grade_of
-from judgebox.judging.verdicts import PASSING, overall_verdict
+from judgebox.judging.verdicts import PASSING, overall_verdict, with_report
 from judgebox.limits import ResolvedLimits, public_limits
 from judgebox.problems.problem import Test
 from judgebox.results import CaseResult, Judgement, Run, Verdict
@@ -172,10 +172,11 @@ class SubmissionJudge:
                 verdict, message = Verdict.JE, str(error)
         elif fails_without_scores(test.points, check):
             verdict = Verdict.WA
+        message = "" if verdict in PASSING else message or "the checker rejects the output"
         return CaseResult(
             name=test.name,
             verdict=verdict,
-            message="" if verdict in PASSING else message or "the checker rejects the output",
+            message=with_report(message, run) if verdict == Verdict.WA else message,
             score=score,
             feedback=check.message,
             **{name: getattr(run, name) for name in _RUN_FIELDS},

@@ -10,6 +10,7 @@ from judgebox.judging.problem_programs import ProblemPrograms
 from judgebox.judging.programs.builder import ProgramBuilder, Runnable
 from judgebox.judging.programs.compile import CompileError, Program, compile_program, unchecked
 from judgebox.judging.programs.warm import can_be_warm, require_importable
+from judgebox.languages.flags import with_compile_flags
 from judgebox.languages.layout import lay_out
 from judgebox.languages.submission import Submission
 from judgebox.problems.problem import Test
@@ -30,9 +31,12 @@ class SandboxTestRunner:
     ) -> None:
         self._programs, self._label = programs, submission.label
         self._time_margin, self._legacy_code = time_margin, legacy_code
+        self._max_limits = builder.max_limits
         rules = programs.problem.submission_rules
         self._too_large = submission_rules.why_too_large(rules, submission)
-        submission = submission_rules.apply(rules, submission)
+        submission = with_compile_flags(
+            submission_rules.apply(rules, submission), options.compile_flag
+        )
         self._layout, language = lay_out(submission), submission.language
         self._submitted = submission.files | submission.included
         require_judgeable(language, programs.problem)
@@ -64,7 +68,13 @@ class SandboxTestRunner:
         return run, check
 
     def _compiled(self) -> Program:
-        return compile_program(self._executor, self._layout, legacy_code=self._legacy_code)
+        return compile_program(
+            self._executor,
+            self._layout,
+            legacy_code=self._legacy_code,
+            memory=self.limits.memory,
+            max_limits=self._max_limits,
+        )
 
     def _may_not_compile(self, run: Run, check: CheckResult) -> bool:
         """Tell whether a script may never have started. One that has fails with a traceback."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from judgebox.files.text import printable
+from judgebox.judging.reports import find_report
 from judgebox.limits import ResolvedLimits
 from judgebox.results import CaseResult, Run, Status, Verdict
 from judgebox.units import KiB, format_duration, format_size
@@ -49,10 +50,26 @@ def limit_reached(run: Run | CaseResult, limits: ResolvedLimits) -> str | None:
 
 
 def explain_failure(run: Run | CaseResult, limits: ResolvedLimits) -> str:
-    """Return why a run did not end well: the limit, or the signal and the end of stderr."""
+    """Return why a run did not end well: the limit, or how it ended and what stderr says."""
     if limit := limit_reached(run, limits):
-        refused = run.cause in ("heap_cap", "allocation_refused")
-        return f"asked for more than fits in {limit}" if refused else f"went over {limit}"
+        if run.cause in ("heap_cap", "allocation_refused"):
+            return f"asked for more than fits in {limit}"
+        return with_report(f"went over {limit}", run)
     ending = f"killed by {run.signal}" if run.signal else f"exited with code {run.exit_code}"
     lines = run.stderr_blob.tail(_STDERR_BYTES).rstrip().splitlines()[-_STDERR_LINES:]
+    report = find_report(run.stderr_blob)
+    if report and _ends_the_program(report[0]):
+        lines = report
+    elif report and report[0] not in lines:
+        lines = [*report, b"...", *lines]
     return printable(b"\n".join([ending.encode(), *lines]), multiline=True)
+
+
+def with_report(message: str, run: Run | CaseResult) -> str:
+    """Return a failure's message, followed by a thread's uncaught exception if there was one."""
+    report = printable(b"\n".join(find_report(run.stderr_blob)), multiline=True)
+    return f"{message}\n{report}" if report else message
+
+
+def _ends_the_program(heading: bytes) -> bool:
+    return b"Sanitizer" in heading or b": runtime error: " in heading or b'"main"' in heading

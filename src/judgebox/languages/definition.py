@@ -75,11 +75,23 @@ class Step(_Table, frozen=True):
     out_of_memory: tuple[OutOfMemory, ...] = ()
 
 
+class FlagRule(_Table, frozen=True):
+    """What else changes when the caller gives a certain compile flag."""
+
+    when: str
+    removes: tuple[str, ...] = ()
+    adds: tuple[str, ...] = ()
+    run_env: dict[str, str] = {}
+    address_grace: str | None = None
+    own_encoding: bool = False
+
+
 class Build(Step, frozen=True):
     """A step that makes files, under limits of its own."""
 
     files: dict[str, str] = {}
     artifacts: tuple[str, ...] = ()
+    flag_rules: tuple[FlagRule, ...] = ()
     for_old_code: tuple[Words, ...] = ()
     cpu_time: float | str = 30
     memory: str = "1GiB"
@@ -91,8 +103,18 @@ class Prepare(Build, frozen=True):
 
     when: str = ""
     arguments: tuple[str, ...] = ()
+    compatible_flags: str = ""
     wait: bool = False
     retry: bool = True
+
+
+class Project(_Table, frozen=True):
+    """The folder layout of a build tool, such as Maven's."""
+
+    marker: str
+    ignored: str
+    resources: str
+    resources_to: str
 
 
 class Sources(_Table, frozen=True):
@@ -110,10 +132,20 @@ class Sources(_Table, frozen=True):
     usual_entry: str | None = None
     file_name: str | None = None
     includes: str | None = None
+    imports: str | None = None
+    project: Project | None = None
     utf8: bool = False
     comments: str | None = None
     own_encoding: str | None = None
     bom: bool = False
+
+
+class Support(_Table, frozen=True):
+    """Commands and files that judgebox adds to a toolchain, in a read-only folder on PATH."""
+
+    commands: dict[str, Words] = {}
+    files: dict[str, str] = {}
+    env: dict[str, str] = {}
 
 
 class ImageSpec(_Table, frozen=True):
@@ -137,6 +169,7 @@ class Language(_Table, frozen=True, kw_only=True):
     address_grace: str = "64MiB"
     toolchain: ToolchainSpec
     sources: Sources = Sources()
+    support: Support = Support()
     image: ImageSpec = ImageSpec()
     prepare: Prepare | None = None
     compile: Build

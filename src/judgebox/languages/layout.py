@@ -11,19 +11,18 @@ from typing import TypeVar
 from judgebox.errors import InputError
 from judgebox.files.text import clean_text, printable
 from judgebox.languages.definition import Language, Sources
+from judgebox.languages.project import project_files
 from judgebox.languages.submission import BuildOptions, Submission, has_extension
 from judgebox.units import MiB, format_size
 
 BUILD_FOLDER = "_build"
 MAX_SOURCE_SIZE = 8 * MiB
 
+_WORD = re.compile(r"[\w-]+")
+_PACKAGE_FILE = re.compile(r"/(?:__init__|index|mod)$")
 _INVALID_BYTE = re.compile("[\udc80-\udcff]")
 
 T = TypeVar("T")
-
-
-class SourceEncodingError(InputError):
-    """A source has a byte outside its comments that is not UTF-8."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,11 +31,14 @@ class Layout:
 
     files: dict[str, bytes]
     sources: list[str]
+    """Those to compile. A script that nothing imports is only among `files`."""
     own_sources: list[str]
     """Those that came with the submission, not with `include`."""
     entry: str | None
     """One of `sources`, or a class as the caller named it, or None where the compiler decides."""
     building: BuildOptions
+    error: str | None
+    """Why it must not be compiled, if a source's encoding is unknown."""
 
 
 def lay_out(submission: Submission) -> Layout:
@@ -44,11 +46,16 @@ def lay_out(submission: Submission) -> Layout:
     language, rules = submission.language, submission.language.sources
     files = {n: data for n, data in submission.data.items() if n.partition("/")[0] != BUILD_FOLDER}
     sources: dict[str, bytes] = {}
-    for index, (name, data) in enumerate((submission.files | submission.included).items()):
-        if submission.is_source(name):
-            sources[name] = _as_utf8(name, _clean(name, data), rules)
+    errors: dict[str, str | None] = {}
+    project = project_files(submission.files, language)
+    given = {n: data for n, data in submission.files.items() if n not in project.ignored}
+    for index, (name, data) in enumerate((given | submission.included).items()):
+        if name in project.resources:
+            files[name] = files[project.resources[name]] = data
+        elif submission.is_source(name):
+            sources[name], errors[name] = _as_utf8(_clean(name, data), rules)
         elif has_extension(name, rules.headers):
-            files[name] = _as_utf8(name, _clean(name, data), rules)
+            files[name], errors[name] = _as_utf8(_clean(name, data), rules)
         elif has_extension(name, rules.libraries):
             files[f"{BUILD_FOLDER}/libraries/{index}{PurePosixPath(name).suffix.lower()}"] = data
         elif name.partition("/")[0] != BUILD_FOLDER:
@@ -79,12 +86,17 @@ def lay_out(submission: Submission) -> Layout:
 
     alone = submission.single and not (submission.included or submission.data)
     places = _places(sources, language, entry, alone=alone)
+    unused = (
+        sources.keys() - _imported(entry, sources, rules.imports) if entry and rules.imports else ()
+    )
+    invalid = (f"{printable(n)}, {x}" for n, x in errors.items() if x and n not in unused)
     return Layout(
         files=files | {place: sources[name] for name, place in places.items()},
-        sources=list(places.values()),
+        sources=[place for name, place in places.items() if name not in unused],
         own_sources=[place for name, place in places.items() if name in own],
         entry=places[entry] if entry else submission.entry,
         building=submission.building,
+        error=next((f"{reason}; save the file as UTF-8" for reason in invalid), None),
     )
 
 
@@ -110,25 +122,45 @@ def _clean(name: str, data: bytes) -> bytes:
     return b"".join(clean_text([data]))
 
 
-def _as_utf8(name: str, data: bytes, rules: Sources) -> bytes:
-    """Return a source as valid UTF-8, if its language needs that. No encoding is ever guessed.
+def _as_utf8(data: bytes, rules: Sources) -> tuple[bytes, str | None]:
+    """Return a source as its toolchain needs it, and what is wrong with its encoding, if anything.
 
-    An invalid byte in a comment is replaced. Anywhere else it raises `SourceEncodingError`.
+    No encoding is ever guessed. An invalid byte in a comment is replaced, and any other is wrong.
     """
     if not rules.utf8 or (rules.own_encoding and re.match(rules.own_encoding.encode(), data)):
-        return data
-    text = data.decode(errors="surrogateescape")
+        return data, None
+    text, error = data.decode(errors="surrogateescape"), None
     if rules.comments and _INVALID_BYTE.search(text):
-        text = re.sub(
-            rules.comments, lambda m: _INVALID_BYTE.sub("?", m[0]) if m[1] else m[0], text
-        )
+        text = re.sub(rules.comments, _without_invalid_bytes, text)
     if invalid := _INVALID_BYTE.search(text):
         line = text.count("\n", 0, invalid.start()) + 1
-        raise SourceEncodingError(
-            f"{printable(name)}, line {line}: the byte {printable(invalid[0])} is not UTF-8; "
-            "save the file as UTF-8"
-        )
-    return (codecs.BOM_UTF8 if rules.bom else b"") + text.encode()
+        error = f"line {line}: the byte {printable(invalid[0])} is not UTF-8"
+    return codecs.BOM_UTF8 * rules.bom + text.encode(errors="surrogateescape"), error
+
+
+def _without_invalid_bytes(match: re.Match[str]) -> str:
+    return _INVALID_BYTE.sub("?", match[0]) if match[1] else match[0]
+
+
+def _imported(entry: str, sources: dict[str, bytes], pattern: str) -> set[str]:
+    """Return the entry, and the sources that its import statements lead to.
+
+    A statement leads to a source if it has each word of that source's path, as seen from the
+    entry's folder or from its own.
+    """
+    found, pending = {entry}, [entry]
+    while pending:
+        importer = pending.pop()
+        statements = re.findall(pattern, sources[importer].decode("utf-8-sig", "replace"))
+        wordings = {frozenset(_WORD.findall(statement)) for statement in statements if statement}
+        folders = {os.path.dirname(name) + "/" for name in (entry, importer)}
+        for name in sources.keys() - found if wordings else ():
+            module = _PACKAGE_FILE.sub("", os.path.splitext(name)[0])
+            paths = [set(_WORD.findall(module.removeprefix(folder))) for folder in folders]
+            if any(path and path <= words for path in paths for words in wordings):
+                found.add(name)
+                pending.append(name)
+    return found
 
 
 def _top_level(data: bytes, rules: Sources) -> str:

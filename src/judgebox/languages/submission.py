@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -12,6 +12,7 @@ from judgebox.files.text import printable
 from judgebox.files.tree import ANYWHERE, Entry, file_entry, is_tree, open_tree
 from judgebox.languages import catalog
 from judgebox.languages.definition import Language
+from judgebox.languages.project import project_files
 from judgebox.languages.source import Source
 from judgebox.units import MiB, format_size
 
@@ -24,7 +25,7 @@ class BuildOptions:
     """What a caller of the service may change about how its submission is built."""
 
     options: tuple[str, ...] = ()
-    """For the end of the compiler's command."""
+    """Flags for the compiler. See `with_compile_flags`."""
     cpu_time: float | None = None
     """A lower limit than the language's own on the compiler's CPU time."""
     checks_syntax: bool = True
@@ -91,7 +92,12 @@ def load_submission(
         else:
             entries = open_tree(path).files
             chosen = given or _detect(label, entries, entry)
-            entries = {n: entry for n, entry in entries.items() if not _is_generated(n, chosen)}
+            ignored = project_files(entries, chosen).ignored
+            entries = {
+                name: file
+                for name, file in entries.items()
+                if name not in ignored and not _is_generated(name, chosen)
+            }
             files = _read(label, _without(skip, path, entries, chosen))
             code = {n: data for n, data in files.items() if has_extension(n, chosen.extensions)}
             chosen = given or _by_shebang(code) or chosen
@@ -186,7 +192,10 @@ def _by_shebang(files: Mapping[str, bytes]) -> Language | None:
     return None
 
 
-def _detect(label: str, names: Iterable[str], entry: str | None) -> Language:
+def _detect(label: str, names: Collection[str], entry: str | None) -> Language:
+    for each in catalog.languages().values():
+        project = project_files(names, each)
+        names = [n for n in names if n not in project.ignored and n not in project.resources]
     found = {language.name: language for name in names if (language := catalog.of_file(name))}
     if entry and (language := catalog.of_file(entry)) and language.name in found:
         return language

@@ -13,13 +13,13 @@ import re
 import shutil
 import subprocess
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 
 from judgebox.errors import HostError
 from judgebox.files.text import printable
 from judgebox.languages import catalog
-from judgebox.languages.definition import Language, Values, expand, expand_env
+from judgebox.languages.definition import Language, Support, Values, expand, expand_env
 from judgebox.languages.search import programs, search_path
 from judgebox.sandbox.filesystem.mount_plan import is_inside
 
@@ -47,6 +47,8 @@ class Toolchain:
     env: Mapping[str, str]
     image: str = ""
     """The unpacked image that holds it, if the host does not."""
+    support: Support = field(default_factory=Support)
+    """What `support_of` returns."""
 
     def shows(self, path: str) -> bool:
         """Tell whether `path` lies in the folders that runs on this toolchain can see."""
@@ -59,7 +61,13 @@ class Toolchain:
         if own := [x for x in dict.fromkeys(folders) if x and x not in SYSTEM_PATH]:
             env["PATH"] = ":".join([*own, *SYSTEM_PATH])
         paths = tuple(dict.fromkeys(self.paths + other.paths))
-        return replace(self, tools={**self.tools, **other.tools}, paths=paths, env=env)
+        support = Support(
+            commands=other.support.commands | self.support.commands,
+            files=other.support.files | self.support.files,
+            env=other.support.env | self.support.env,
+        )
+        tools = {**self.tools, **other.tools}
+        return replace(self, tools=tools, paths=paths, env=env, support=support)
 
     def identity(self) -> list[object]:
         """Return what changes when the toolchain, or a library of the system, is replaced."""
@@ -185,13 +193,23 @@ def _probe(language: Language, program: str) -> Toolchain:
     folders = dict.fromkeys(os.path.dirname(path) for path in tools.values())
     if own := [folder for folder in folders if folder not in SYSTEM_PATH]:
         env["PATH"] = os.pathsep.join([*own, *SYSTEM_PATH])
+    values |= {tool: [path] for tool, path in tools.items()}
     return Toolchain(
         version=values["version"][0],
         tools=tools,
-        values=values | {tool: [path] for tool, path in tools.items()},
+        values=values,
         paths=_own_paths([*tools.values(), *paths, *_conda_paths(tools.values())]),
         env=env,
+        support=support_of(language, tools, values),
     )
+
+
+def support_of(language: Language, tools: Mapping[str, str], values: Values) -> Support:
+    """Return a language's `[support]`, with its commands filled in and one added for each tool."""
+    commands: dict[str, tuple[str, ...]] = {name: (path,) for name, path in tools.items()}
+    if tools.keys() >= language.toolchain.tools.keys():
+        commands |= {n: tuple(expand(x, values)) for n, x in language.support.commands.items()}
+    return Support(commands, language.support.files, language.support.env)
 
 
 def _run_probe(language: Language, program: str) -> str:

@@ -66,6 +66,10 @@ def _checks(language: Language, others: Platforms) -> Iterator[_Check]:
         yield ("sources", name), _check_pattern, getattr(language.sources, name)
     yield ("sources", "file_name"), _check_pattern, language.sources.file_name, (1,)
     yield ("sources", "comments"), _check_pattern, language.sources.comments, (1,)
+    yield ("sources", "imports"), _check_pattern, language.sources.imports, (0, 1)
+    if project := language.sources.project:
+        for name in ("marker", "ignored"):
+            yield ("sources", "project", name), _check_pattern, getattr(project, name)
     yield ("sources", "includes"), _check_pattern, _encoded(language.sources.includes), (0, 1)
     yield ("sources", "own_encoding"), _check_pattern, _encoded(language.sources.own_encoding)
 
@@ -90,10 +94,20 @@ def _checks(language: Language, others: Platforms) -> Iterator[_Check]:
         yield ("toolchain", "runs_on"), _require, base in others, f"choose from {', '.join(others)}"
         platform = others[base]().toolchain
         known += [*platform.facts, *platform.tools]
+    for name, words in language.support.commands.items():
+        yield ("support", "commands", name), _check_words, words, known
+    for name in (*language.support.commands, *language.support.files):
+        yield ("support",), _require, re.fullmatch(r"\w[\w.+-]*", name), f"{name!r} is no file name"
+    yield ("support", "env"), _check_words, [*language.support.env.values()], ["support"]
+    for index, rule in enumerate(language.compile.flag_rules):
+        key = ("compile", "flag_rules", index)
+        yield (*key, "when"), _check_pattern, f"(?:{rule.when})"
+        yield key, _check_words, [*rule.adds, *rule.run_env.values()], known
     if language.prepare:
         yield from _step_checks("prepare", language.prepare, known)
     known += _OF_SUBMISSION
-    yield from _step_checks("compile", language.compile, [*known, "prepared", "prepared_arguments"])
+    compiling = [*known, "prepared", "prepared_arguments", "flags"]
+    yield from _step_checks("compile", language.compile, compiling)
     yield from _step_checks("run", language.run, known)
 
 
@@ -113,6 +127,7 @@ def _step_checks(table: str, step: Step, known: list[str]) -> Iterator[_Check]:
             yield (table, name), _check_limit, name, getattr(step, name)
     if isinstance(step, Prepare):
         yield (table, "when"), _check_pattern, _encoded(step.when)
+        yield (table, "compatible_flags"), _check_pattern, step.compatible_flags
         yield (table, "arguments"), _check_words, step.arguments, ["prepared"]
 
 

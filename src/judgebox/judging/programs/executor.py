@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from judgebox.blobs import Blob
 from judgebox.judging.programs.cache import cache_folder
+from judgebox.judging.programs.support import with_support
 from judgebox.languages.definition import Build, Language, Step, Values, expand, expand_env
 from judgebox.languages.toolchain import Toolchain
 from judgebox.limits import Limits, ResolvedLimits, resolve_limits
@@ -39,16 +40,17 @@ class Executor:
     ) -> Job:
         """Return the job for a step."""
         sizes = {name: [size.text(limits.memory)] for name, size in step.sizes.items()}
-        values = {**self.toolchain.values, **sizes, **values}
+        toolchain = with_support(self.toolchain)
+        values = {**toolchain.values, **sizes, **values}
         return Job(
             command=expand(step.command, values),
             limits=limits,
             view=View(
-                toolchain=self.toolchain.paths + visible,
+                toolchain=toolchain.paths + visible,
                 hidden=(*self.hidden, str(cache_folder())),
             ),
             files={**files, **own_files(step)} if isinstance(step, Build) else files,
-            env={**self.toolchain.env, **expand_env(step.env, values)},
+            env={**toolchain.env, **expand_env(step.env, values)},
             collect=step.artifacts if isinstance(step, Build) else (),
             address_grace=None if isinstance(step, Build) else self.language.address_grace_bytes(),
         )
@@ -79,7 +81,7 @@ def own_files(build: Build) -> dict[str, bytes]:
 
 
 def build_limits(build: Build) -> ResolvedLimits:
-    """Return the limits of a build, which do not depend on the problem's."""
+    """Return a build's own limits."""
     return resolve_limits(
         Limits(cpu_time=build.cpu_time, memory=build.memory, disk=build.disk, output=_BUILD_OUTPUT)
     )

@@ -10,7 +10,14 @@ from judgebox.files.text import printable
 from judgebox.languages import catalog
 from judgebox.languages.definition import Language, expand, expand_env
 from judgebox.languages.overrides import Overrides
-from judgebox.languages.toolchain import SYSTEM_PATH, Toolchain, facts_in, require, tools_among
+from judgebox.languages.toolchain import (
+    SYSTEM_PATH,
+    Toolchain,
+    facts_in,
+    require,
+    support_of,
+    tools_among,
+)
 from judgebox.limits import Limits, resolve_limits
 from judgebox.sandbox.job import Image, Job
 from judgebox.sandbox.runner import Runner
@@ -61,7 +68,10 @@ def _probe(runner: Runner, image: Image, language: Language) -> Toolchain:
         base = toolchain_for(runner, catalog.named(discovery.runs_on), {})
         tools, env = {**base.tools, **tools}, {**base.env, **env}
         facts = {name: list(found) for name, found in base.values.items()} | facts
-    return Toolchain(printable(values["version"][0]), tools, facts, (), env, image.folder)
+    if "PATH" in image.env:
+        env["PATH"] = image.env["PATH"]
+    version, support = printable(values["version"][0]), support_of(language, tools, facts)
+    return Toolchain(version, tools, facts, (), env, image.folder, support)
 
 
 def _missing(language: Language, reason: str) -> HostError:

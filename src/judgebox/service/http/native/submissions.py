@@ -19,6 +19,7 @@ from judgebox.judging.modes import require_judgeable
 from judgebox.judging.options import OPTIONS, JudgeOptions
 from judgebox.judging.submission_rules import require_allowed
 from judgebox.languages import catalog
+from judgebox.languages.flags import require_compiler
 from judgebox.service.dispatcher import Dispatcher
 from judgebox.service.http.native import models
 from judgebox.service.http.native.problems import find_problem
@@ -135,6 +136,7 @@ async def _build_job(dispatcher: Dispatcher, body: models.NewSubmission, base64:
         max_limits=dispatcher.settings.max_limits,
         include={name: read(text, name) for name, text in body.files.items()},
     )
+    require_compiler(catalog.named(job.language), options.compile_flag)
     if body.problem is None:
         job.tests = [
             InlineTest(
