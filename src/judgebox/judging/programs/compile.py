@@ -137,6 +137,8 @@ def _step(executor: Executor, layout: Layout) -> Build:
 def _with_room(step: Build, program_memory: int, maximum: ResolvedLimits | None) -> Build:
     """Add room for an object file and an executable, which count both as disk and as memory."""
     usual, more = build_limits(step), 2 * min(program_memory, _MAX_STATIC_DATA)
+    if maximum:  # Its maximum for disk is meant for what a program writes.
+        maximum = replace(maximum, disk=max(maximum.disk, maximum.memory))
     raised = capped(replace(usual, memory=usual.memory + more, disk=usual.disk + more), maximum)
     memory, disk = max(usual.memory, raised.memory), max(usual.disk, raised.disk)
     return msgspec.structs.replace(step, memory=f"{memory}B", disk=f"{disk}B")
