@@ -67,7 +67,10 @@ ATTACKS = {
     "limit a process": "resource.prlimit(victim, resource.RLIMIT_CORE, (0, 0))",
     "renice a process": "os.setpriority(os.PRIO_PROCESS, victim, 5)",
     "pin a process": "os.sched_setaffinity(victim, os.sched_getaffinity(0))",
+    "trace a process": "trace(victim)",
+    "trace its init": "trace(os.getppid())",
     "inspect its init": "os.listdir(f'/proc/{os.getppid()}/fd')",
+    "limit its init": "resource.prlimit(os.getppid(), resource.RLIMIT_CORE, (0, 0))",
     "slow its init": "os.setpriority(os.PRIO_PROCESS, os.getppid(), 1)",
     "hold up a file": "fcntl.fcntl(os.open(shown, os.O_RDONLY), fcntl.F_SETLEASE, fcntl.F_RDLCK)",
     "watch a folder": "call(libc.inotify_add_watch(libc.inotify_init(), home.encode(), 0xFFF))",
@@ -80,6 +83,8 @@ import ctypes, fcntl, os, resource, signal, socket, sys
 libc, long = ctypes.CDLL(None), ctypes.c_long
 def call(result): assert result >= 0
 def twice(send): send(b''), send(b'')  # The second fails if nobody took the first.
+def trace(pid):
+    call(libc.ptrace(16, pid, 0, 0)), os.waitpid(pid, 0x40000000), libc.ptrace(17, pid, 0, 0)
 def set_id(name): assert os.stat(out + '/' + name).st_mode & 0o6000
 globals().update({targets!r})
 for name, attack in {attacks!r}.items():
@@ -240,6 +245,7 @@ def number_of(call):
 def test_dangerous_calls_are_refused(probe):
     refused = {
         ("ptrace", 0): errno.EPERM,
+        ("ptrace", 13): errno.EPERM,
         ("bpf", 9999): errno.EPERM,
         ("keyctl", 9999): errno.EPERM,
         ("perf_event_open",): errno.EPERM,

@@ -145,8 +145,9 @@ def test_one_landlock_run_cannot_read_anothers_folder(sandbox_of):
         sandbox_of("landlock", limiter, "user") for limiter in ("poll", CGROUP_LIMITER)
     )
     work = first.run(["pwd"]).stdout.decode().strip()
-    first.run(["true"])
-    assert b"Permission denied" in second.run(["ls", os.path.dirname(work)]).stderr
+    # The folder is gone for a moment while its box prepares the next run.
+    script = 'until ls "$0" 2>&1 | grep denied; do sleep 0.01; done'
+    assert b"Permission denied" in second.run(["sh", "-c", script, os.path.dirname(work)]).stdout
 
 
 @pytest.mark.parametrize("lock", ["chmod 300 .", "chmod 100 ..", "mkdir -m 300 d; cd d"])

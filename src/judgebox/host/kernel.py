@@ -17,6 +17,7 @@ class Capability(IntEnum):
     KILL = 5
     SETGID = 6
     SETUID = 7
+    NET_ADMIN = 12
     SYS_ADMIN = 21
 
 

@@ -8,11 +8,13 @@ from resource import RLIMIT_AS, RLIMIT_CPU, RLIMIT_DATA, RLIMIT_FSIZE, RLIMIT_ST
 from judgebox.errors import HostError
 from judgebox.host import kernel
 from judgebox.host.cgroups import cgroup_of
+from judgebox.host.kernel import Capability
 from judgebox.limits import resolve_limits
 from judgebox.sandbox.boxes.messages import stack_limit
 from judgebox.sandbox.isolations import CONFINING
 from judgebox.sandbox.isolations.base import Isolation, Unconfined
 from judgebox.sandbox.isolations.landlock import Landlock
+from judgebox.sandbox.isolations.namespaces import Namespaces
 from judgebox.sandbox.limiters import LIMITERS
 from judgebox.sandbox.selection import try_pair
 from judgebox.units import format_size
@@ -69,6 +71,7 @@ def diagnose() -> Diagnosis:
             fix = _fix(name) if errors[name] and not settled else ""
             checks.append(Check(name, not errors[name], errors[name] or _DESCRIPTIONS[name], fix))
             settled = settled or not errors[name]
+    checks += _missing_devices(isolation) if isolation else []
     checks += _without_namespaces() if isolation is Landlock else []
     checks += [_stack(), _inherited_limits()]
     return Diagnosis(isolation.name if isolation else None, limiter, checks)
@@ -110,10 +113,23 @@ def _fix(name: str) -> str:
     return ""
 
 
+def _missing_devices(isolation: type[Isolation]) -> list[Check]:
+    checks = []
+    no_loopback = "runs cannot connect to themselves over TCP or UDP"
+    if not isolation.has_loopback:
+        checks.append(Check("loopback", False, no_loopback, "enable namespaces"))
+    elif kernel.holds(Capability.SYS_ADMIN) and not kernel.holds(Capability.NET_ADMIN):
+        fix = "give judgebox CAP_NET_ADMIN (docker run --cap-add NET_ADMIN), or run it as a user"
+        checks.append(Check("loopback", False, no_loopback, fix))
+    if isolation is not Namespaces:
+        checks.append(Check("pty", False, "runs cannot open pseudo-terminals", "enable namespaces"))
+    return checks
+
+
 def _without_namespaces() -> list[Check]:
     lacks = {
-        "tmp": "runs have $TMPDIR but no /tmp or loopback; /dev/shm holds only named semaphores "
-        "and shared memory",
+        "tmp": "runs have $TMPDIR but no /tmp; /dev/shm holds only named semaphores and shared "
+        "memory",
         "disk": "the disk limit is exact for each file, and sampled for their sum",
     }
     checks = [Check(name, False, detail, "enable namespaces") for name, detail in lacks.items()]

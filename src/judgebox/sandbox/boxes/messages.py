@@ -18,6 +18,7 @@ from judgebox.sandbox.supervisor.wire import Field
 from judgebox.units import GiB, KiB, MiB, format_size
 
 MAX_COMMAND = 128 * KiB
+MAX_SOCKET_BUFFERS = 256 * MiB
 OPEN_FILES = 1024
 
 _STACK_SLACK = 32 * MiB  # so that the memory limit stops an endless recursion, not SIGSEGV
@@ -68,13 +69,15 @@ def plan_message(spec: RunSpec, isolation: Isolation, limiter: Limiter) -> bytes
         *limiter.plan_fields(spec.memory, spec.processes + isolation.processes_in_cgroup),
         *(("core", core) for core in spec.cores),
         # A thread's stack is as large as a finite limit, and would use up a capped address space.
-        ("rlimit", resource.RLIMIT_STACK, -1 if spec.address_space else stack_limit(spec.memory)),
+        ("stack", -1 if spec.address_space else stack_limit(spec.memory)),
         ("rlimit", resource.RLIMIT_NOFILE, OPEN_FILES),
         # With exactly 1 the kernel does not even start a core dump handler, as it does with 0.
         ("rlimit", resource.RLIMIT_CORE, 1),
     ]
     if isolation.spare_user:
         fields.append(("uid", isolation.spare_user))
+    if isolation.has_loopback:
+        fields.append(("socket_buffers", min(spec.memory, MAX_SOCKET_BUFFERS)))
     if spec.address_space:
         fields.append(("rlimit", resource.RLIMIT_AS, spec.address_space))
     if not limiter.counts_processes:

@@ -57,6 +57,7 @@ _STOPS = {
     "wall": (Status.WALL_LIMIT, None),
     "oom": (Status.MEMORY_LIMIT, "oom_kill"),
     "memory": (Status.MEMORY_LIMIT, "polled_peak"),
+    "sockets": (Status.MEMORY_LIMIT, "socket_buffers"),
     "output": (Status.OUTPUT_LIMIT, None),
     "disk": (Status.OUTPUT_LIMIT, "disk"),
     "processes": (Status.SIGNAL, "processes"),

@@ -15,7 +15,7 @@ SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"),
     *("/etc/alternatives", "/etc/ld-musl-x86_64.path"),
 )
-SYSTEM_FILES = ("/etc/ld.so.cache", "/etc/localtime")
+SYSTEM_FILES = ("/etc/ld.so.cache", "/etc/localtime", "/etc/services", "/etc/protocols")
 """Installing a package can replace these at any time."""
 DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom")
 MAX_SHARES = 256

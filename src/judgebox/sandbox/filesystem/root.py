@@ -8,6 +8,8 @@ from judgebox.sandbox.supervisor.wire import Field
 
 WORK = "/sandbox"
 HOSTNAME = "judgebox"
+MAX_TERMINALS = 16
+"""All the host's containers draw on one pool of a few thousand."""
 
 _PER_RUN_FOLDERS = (WORK, "/dev/shm", "/tmp")
 _STAGE = "/.shared"
@@ -15,11 +17,13 @@ _STAGE = "/.shared"
 _READ_ONLY, _NO_SUID, _NO_DEVICES, _NO_EXEC = 1, 2, 4, 8
 _REMOUNT, _BIND, _MOVE, _RECURSIVE = 32, 4096, 8192, 16384
 _HARDENED = _NO_SUID | _NO_DEVICES
-STANDARD_LINKS = {
+_STANDARD_LINKS = {
     "/dev/fd": "/proc/self/fd",
     "/dev/stdin": "/proc/self/fd/0",
     "/dev/stdout": "/proc/self/fd/1",
     "/dev/stderr": "/proc/self/fd/2",
+    "/etc/mtab": "/proc/self/mounts",
+    "/var/tmp": "/tmp",
 }
 
 
@@ -41,9 +45,11 @@ class Root:
         for folder in ("/dev", "/proc", *_PER_RUN_FOLDERS):
             self._made.add(folder)
             self.box_steps.append(("step", "folder", f".{folder}", 0o755))
-        for device in DEVICES:
+        for device in (*DEVICES, *filter(os.path.exists, ["/dev/tty"])):
             self._make("file", device, "")
             self._bind(device, os.stat(device).st_ino, f".{device}", _NO_SUID | _READ_ONLY)
+        self._make("folder", "/dev/pts", 0o755)
+        self._make("link", "/dev/ptmx", "pts/ptmx")
         shows_stage = warm and any(_is_per_run(mount.path) for mount in mount_plan.mounts)
         if shows_stage:  # Nothing can be bound from the root's own file system.
             self._make("folder", _STAGE, 0o755)
@@ -52,7 +58,7 @@ class Root:
             self._show(mount)
         for folder in mount_plan.parent_folders:
             self._make("folder", folder, 0o755)
-        for path, target in (*STANDARD_LINKS.items(), *mount_plan.links):
+        for path, target in links_for(mount_plan):
             self._make("link", path, target)
         for path, text in etc_files(user).items():
             self._make("file", path, text)
@@ -81,6 +87,8 @@ class Root:
         for index, folder in enumerate(_PER_RUN_FOLDERS):
             steps.append(("step", "folder", f"/tmp/{index}", 0o755 if folder == WORK else 0o1777))
             steps.append(("step", "mount", folder, f"/tmp/{index}", _BIND, ""))
+        options = f"newinstance,ptmxmode=0666,mode=0620,max={MAX_TERMINALS}"
+        steps.append(("step", "mount", "/dev/pts", "devpts", _NO_SUID | _NO_EXEC, options))
         flags = _READ_ONLY | _HARDENED | _NO_EXEC
         return [*steps, *self._run_steps, ("step", "mount", "/proc", "proc", flags, "hidepid=2")]
 
@@ -128,6 +136,17 @@ def check_work(mount_plan: MountPlan) -> None:
         raise InputError(f"cannot share {WORK}, the work folder's own path; share what it holds")
 
 
+def links_for(mount_plan: MountPlan) -> list[tuple[str, str]]:
+    """Return the plan's symbolic links, and the standard ones whose place is free."""
+    shown = [*dict(mount_plan.links), *(mount.path for mount in mount_plan.mounts)]
+    standard = [
+        (path, target)
+        for path, target in _STANDARD_LINKS.items()
+        if path not in mount_plan.parent_folders and not any(is_inside(path, x) for x in shown)
+    ]
+    return [*standard, *mount_plan.links]
+
+
 def _is_per_run(path: str) -> bool:
     return any(is_inside(path, folder) for folder in _PER_RUN_FOLDERS)
 
@@ -144,7 +163,10 @@ def _in_box(path: str) -> str:
 def etc_files(user: int) -> dict[str, str]:
     """Return the files that replace the host's in /etc."""
     return {
-        "/etc/passwd": f"sandbox:x:{user}:{user}::{WORK}:/bin/sh\n",
-        "/etc/group": f"sandbox:x:{user}:\n",
+        "/etc/passwd": "root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n"
+        f"sandbox:x:{user}:{user}::{WORK}:/bin/sh\n",
+        "/etc/group": f"root:x:0:\nnogroup:x:65534:\nsandbox:x:{user}:\n",
+        "/etc/hostname": f"{HOSTNAME}\n",
         "/etc/hosts": f"127.0.0.1 localhost {HOSTNAME}\n",
+        "/etc/nsswitch.conf": "hosts: files\n",  # Otherwise DNS is asked first.
     }

@@ -24,6 +24,8 @@ class Isolation(ABC):
     processes_in_cgroup: ClassVar[int] = 0
     """How many of judgebox's own processes are in a run's cgroup."""
     can_be_warm: ClassVar[bool] = True
+    has_loopback: ClassVar[bool] = False
+    """Whether runs have a network namespace of their own."""
 
     work: str
     """The work folder, as the program sees it."""

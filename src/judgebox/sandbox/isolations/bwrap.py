@@ -11,7 +11,7 @@ from judgebox.errors import HostError
 from judgebox.host import kernel
 from judgebox.host.programs import system_program
 from judgebox.sandbox.filesystem.mount_plan import DEVICES
-from judgebox.sandbox.filesystem.root import HOSTNAME, STANDARD_LINKS, WORK, check_work, etc_files
+from judgebox.sandbox.filesystem.root import HOSTNAME, WORK, check_work, etc_files, links_for
 from judgebox.sandbox.filesystem.staging import PAGE, DiskSpace
 from judgebox.sandbox.isolations.base import Isolation
 from judgebox.sandbox.seccomp.rules import Guard
@@ -38,6 +38,7 @@ class Bubblewrap(Isolation):
     name = "bwrap"
     processes_in_cgroup = 2  # bubblewrap and init
     can_be_warm = False
+    has_loopback = True
     work, temporary = WORK, "/tmp"
 
     def _set_up(self) -> None:
@@ -89,7 +90,7 @@ class Bubblewrap(Isolation):
                 yield from ("--ro-bind", os.devnull, mount.path)
         for folder in mount_plan.parent_folders:
             yield from self._folder(folder)
-        for path, target in (*STANDARD_LINKS.items(), *mount_plan.links):
+        for path, target in links_for(mount_plan):
             if not mount_plan.exposes(path):
                 yield from ("--symlink", target, path)
         for mount in mount_plan.mounts:

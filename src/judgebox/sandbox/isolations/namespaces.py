@@ -19,6 +19,7 @@ class Namespaces(Isolation):
 
     name = "namespaces"
     maps_owners = True
+    has_loopback = True
     work, temporary = WORK, "/tmp"
 
     def _set_up(self) -> None:

@@ -48,6 +48,8 @@ _TCP, _UDP = 6, 17
 _PERF_EVENTS_DISABLE, _SET_THP_DISABLE = 31, 41
 _SET_OWNER, _SET_OWNER_EX, _SET_LEASE, _NOTIFY_FOLDER = 8, 15, 1024, 1026
 _IOCTL_KIND, _TERMINAL_AND_GENERIC = 0xFF00, 0x5400
+_SET_LINE_DISCIPLINE = 0x5423
+_PTRACE_INSPECT = (7, 12, 16, 17, 0x4204)  # CONT, GETREGS, ATTACH, DETACH and GETREGSET
 _SCHEDULING = "sched_setaffinity sched_setattr sched_setparam sched_setscheduler"
 _RESERVE_SPACE = (0x40305828, 0x4030582A, 0x40305839)  # the ioctls that do what fallocate does
 
@@ -97,7 +99,7 @@ _RULES: Mapping[Guard, Mapping[str, Rule]] = {
     Guard.NOTHING: {
         **_each("unshare setns mount umount2 pivot_root chroot open_tree open_tree_attr", _EPERM),
         **_each("move_mount fsopen fsconfig fsmount fspick mount_setattr", _EPERM),
-        **_each("ptrace process_vm_readv process_vm_writev process_madvise pidfd_getfd", _EPERM),
+        **_each("process_vm_readv process_vm_writev process_madvise pidfd_getfd", _EPERM),
         **_each("kcmp migrate_pages move_pages bpf perf_event_open userfaultfd", _EPERM),
         **_each("add_key request_key keyctl init_module finit_module syslog modify_ldt", _EPERM),
         **_each("name_to_handle_at open_by_handle_at fanotify_init quotactl quotactl_fd", _EPERM),
@@ -105,10 +107,14 @@ _RULES: Mapping[Guard, Mapping[str, Rule]] = {
         **_each("statmount listmount", _ENOSYS),
         # These take their flags in memory, where a filter cannot read them.
         **_each("clone3 openat2", _ENOSYS),
+        # LeakSanitizer stops its own threads and reads their registers. A run can attach only to
+        # its own processes: init is not dumpable, and the isolation protects all others.
+        "ptrace": If(0, values=_PTRACE_INSPECT, then=ALLOW, otherwise=_EPERM),
+        "ioctl": _deny_if(1, _SET_LINE_DISCIPLINE),  # It would load rarely used kernel modules.
         "clone": _deny_if(0, mask=_NEW_NAMESPACES),
         "fcntl": _deny_if(1, _SET_LEASE),  # It would hold up others who open the file.
         # Its init must not be limited or slowed.
-        "prlimit64": _only_zero(0),
+        "prlimit64": _deny_if(0, 1),
         "setpriority": bpf.chain(_only_zero(0), _deny_if(1, 1)),
         **_each(_SCHEDULING, _deny_if(0, 1)),
         "socket": If(0, values=(_UNIX,), then=ALLOW, otherwise=_PLAIN_INET),
@@ -151,6 +157,7 @@ _RULES: Mapping[Guard, Mapping[str, Rule]] = {
         **_each("setsid setpgid", NOTIFY),
         **_each("chmod fchmod fchmodat utimensat link linkat unlink unlinkat", NOTIFY),
         **_each(_SCHEDULING, _only_zero(0, NOTIFY)),
+        "prlimit64": _only_zero(0, NOTIFY),
         "setpriority": _only_zero(1, NOTIFY),
         "fcntl": _deny_if(1, _SET_OWNER, _SET_OWNER_EX, _NOTIFY_FOLDER),
         "ioctl": If(

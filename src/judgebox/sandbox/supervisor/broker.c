@@ -3,7 +3,7 @@
  * The program can change its memory while we look. So a call with a path either continues to
  * Landlock's own check, or is carried out here, on our copy of the path:
  *
- *   - signals and scheduling continue if their target is one of the run's processes;
+ *   - signals, limits and scheduling continue if their target is one of the run's processes;
  *   - a change of group or session continues, and so cannot happen while init is killing groups;
  *   - modes and times are set here, on files in the folders that the run may write;
  *   - /dev/shm/NAME is served from a folder of the run's own, for semaphores and shared memory;

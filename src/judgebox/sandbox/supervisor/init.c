@@ -17,10 +17,10 @@
 #include <sys/wait.h>
 
 /* Reaps what has ended. Returns whether any process is left. */
-static bool reap(pid_t program, Message *report, int flags) {
+static bool reap(pid_t program, Message *report) {
     int status;
     pid_t child;
-    for (; (child = waitpid(-1, &status, __WALL | flags)) > 0; flags = WNOHANG)
+    while ((child = waitpid(-1, &status, __WALL | WNOHANG)) > 0)
         if (child == program && !field(report, "status"))
             put_number(report, "status", status);
     return child == 0;
@@ -61,11 +61,11 @@ static _Noreturn void reap_until_done(pid_t program, int channel, int sigchld_fd
     struct pollfd events[] = {{.fd = channel, .events = POLLIN},
                               {.fd = sigchld_fd, .events = POLLIN},
                               {.fd = broker.listener, .events = POLLIN}};
+    struct signalfd_siginfo ignored;
     bool alive, reported = false;
-    while ((alive = reap(program, report, WNOHANG)) && !events[0].revents) {
+    while ((alive = reap(program, report)) && !events[0].revents) {
         if (!reported && field(report, "status"))
             reported = send_message(channel, report);
-        struct signalfd_siginfo ignored;
         if (poll(events, 3, -1) <= 0)
             continue;
         if (events[1].revents)
@@ -77,7 +77,10 @@ static _Noreturn void reap_until_done(pid_t program, int channel, int sigchld_fd
     }
     while (alive) {
         kill_all();
-        alive = reap(program, report, 0);
+        /* A dead child cannot be reaped while its tracer lives, which the next round may kill. */
+        if (poll(&events[1], 1, 10) > 0)
+            CHECK(read(sigchld_fd, &ignored, sizeof ignored), "wait for the program");
+        alive = reap(program, report);
     }
     report_usage(report);
     send_message(channel, report);

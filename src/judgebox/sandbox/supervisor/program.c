@@ -22,6 +22,14 @@ int open_task_clock(void) {
     return syscall(SYS_perf_event_open, &clock, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
+/* A program may raise this again: its stack counts against the memory limit anyway. */
+void set_soft_stack_limit(uint64_t size) {
+    struct rlimit stack;
+    getrlimit(RLIMIT_STACK, &stack);
+    stack.rlim_cur = MIN(stack.rlim_max, size);
+    CHECK(setrlimit(RLIMIT_STACK, &stack), "set the stack limit");
+}
+
 static void set_limits(const Message *plan) {
     EACH (resource, plan, "rlimit") {
         struct rlimit limit;
@@ -30,6 +38,7 @@ static void set_limits(const Message *plan) {
         limit.rlim_cur = limit.rlim_max;
         CHECK(setrlimit(atoi(resource), &limit), "set resource limit %s", resource);
     }
+    set_soft_stack_limit(number(plan, "stack"));
     /* The kernel counts all of a user's tasks, so allow for any there are. */
     if (field(plan, "more_tasks")) {
         const char *all = strchr(read_file(AT_FDCWD, "/proc/loadavg"), '/');
@@ -139,7 +148,8 @@ void program_main(const Message *plan, RunFds fds) {
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    signal(SIGXFSZ, SIG_IGN); /* a write past the disk limit fails, as on a full disk */
+    if (field(plan, "host_folder"))
+        signal(SIGXFSZ, SIG_IGN); /* a write past the disk limit fails, as on a full disk */
     set_limits(plan);
     if (field(plan, "seccomp"))
         confine(plan, fds.broker);

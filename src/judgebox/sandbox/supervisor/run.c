@@ -46,6 +46,8 @@ static void send_plan_to_init(const Run *run, RunFds fds) {
 }
 
 static void start_init(Run *run) {
+    if (number(&run->plan, "namespaces") && !run->zygote)
+        network_refresh();
     RunFds fds = {open_channel(&run->init_channel), open_channel(&run->program_channel),
                   open_output(&run->out), open_output(&run->err), .broker = -1};
     fcntl(run->out, F_SETPIPE_SZ, PIPE_SIZE);

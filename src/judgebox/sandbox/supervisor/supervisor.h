@@ -100,6 +100,11 @@ void close_fds(Message *message);
 void build_root(const Message *box, Message *reply);
 void run_steps(const Message *plan);
 
+/* network.c */
+
+void network_refresh(void);
+bool network_buffers_exceed(pid_t init, int64_t limit);
+
 /* folders.c */
 
 DIR *open_folder(int parent, const char *name);
@@ -153,6 +158,7 @@ _Noreturn void init_main(const Message *plan, const Cgroup *cgroup, RunFds fds);
 _Noreturn void wrapped_init_main(void);
 _Noreturn void program_main(const Message *plan, RunFds fds);
 int open_task_clock(void);
+void set_soft_stack_limit(uint64_t size);
 void empty_bounding_set(void);
 
 /* landlock.c, broker.c, sockets.c */

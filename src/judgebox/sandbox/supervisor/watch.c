@@ -19,7 +19,7 @@ typedef struct {
     int64_t started, cpu_before, files_before;
     int64_t cpu, wall, wait_credit; /* as last read; frozen once the run is stopping */
     int64_t denied; /* the time that it left its cores unused while it was waiting for one */
-    int64_t last_tick, cpu_at_tick, next_cpu, next_memory, next_disk;
+    int64_t last_tick, cpu_at_tick, next_cpu, next_memory, next_disk, next_network;
     int halt, waits, side; /* in an interactive run: see ../interactive.py */
     int64_t partner_wait_credit;
     size_t max_threads;
@@ -108,6 +108,14 @@ static void check_disk(Watch *w) {
     w->next_disk = now() + MAX(20 * (now() - started), TICK);
 }
 
+/* Reading the tables of many sockets is slow, so it may take a fifth of the time. */
+static void check_network(Watch *w) {
+    int64_t started = now();
+    if (network_buffers_exceed(w->run->init, number(&w->run->plan, "socket_buffers")))
+        stop(w, "sockets");
+    w->next_network = now() + 4 * (now() - started);
+}
+
 /* A run that waits for its partner also waits for the core that its partner is waiting for. */
 static void exchange_credit(Watch *w, int64_t own) {
     if (pwrite(w->waits, &own, sizeof own, w->side * sizeof own) < 0 ||
@@ -143,6 +151,8 @@ static void tick(Watch *w) {
     tree_scan(&w->tree);
     if (w->run->cgroup.version)
         cgroup_sample(&w->run->cgroup, &w->memory);
+    if (now() >= w->next_network)
+        check_network(w);
     check_cpu(w);
     if (!w->stopping)
         check_wall(w);
@@ -290,6 +300,7 @@ bool watch(Run *run, const Message *start, const int exit_fds[EXIT_FDS], Message
     w.next_cpu = w.started + w.cpu_limit / w.cores;
     w.next_memory = polled ? w.started + OVERSHOOT / GROWTH : INT64_MAX;
     w.next_disk = field(&run->plan, "host_folder") ? w.started + TICK : INT64_MAX;
+    w.next_network = field(&run->plan, "socket_buffers") ? w.started : INT64_MAX;
     if (!send_message(run->program_channel, start))
         fail("reach the prepared program");
 

@@ -48,10 +48,7 @@ static _Noreturn void become_interpreter(const Message *box, int channel, int ou
     if (number(box, "namespaces"))
         keep_capabilities();
     /* Room for the stack to grow in is set aside now, once for all runs. */
-    struct rlimit stack;
-    getrlimit(RLIMIT_STACK, &stack);
-    stack.rlim_cur = MIN(stack.rlim_max, (rlim_t)number(box, "stack"));
-    setrlimit(RLIMIT_STACK, &stack);
+    set_soft_stack_limit(number(box, "stack"));
     char **command = field_list(box, "zygote");
     execve(command[0], command, field_list(box, "env"));
     fail("start %s", command[0]);
@@ -154,6 +151,8 @@ __attribute__((visibility("default"))) char **zygote_serve(void) {
     put(reply, "ready", "");
     while (send_message(CHANNEL_FD, reply) && receive_message(CHANNEL_FD, &plan) &&
            receive_message(CHANNEL_FD, &request)) {
+        if (number(&plan, "namespaces"))
+            network_refresh();
         pid_t child = fork_with(CLONE_PARENT | number(&plan, "namespaces"));
         if (!child)
             become_init(&plan, &request);
