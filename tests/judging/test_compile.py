@@ -202,11 +202,16 @@ def test_an_array_that_fits_the_memory_limit_compiles(sandbox):
     assert sandbox.judge(LARGE_ARRAY, CASES, limits=Limits(memory="256MiB")).verdict == "AC"
 
 
-def test_an_operators_maximum_bounds_the_compilers_extra_room():
+@pytest.mark.parametrize(
+    ("memory", "message"),
+    [("2GiB", ""), ("300MiB", "the compiler went over the disk limit of 300 MiB")],
+)
+def test_an_operators_memory_bounds_the_compilers_extra_room(memory, message):
+    maximum = resolve_limits(Limits(memory=memory, disk="256MiB"))
     with contextlib.closing(Runner("auto", "auto")) as runner:
-        builder = ProgramBuilder(runner, {}, max_limits=resolve_limits(Limits(disk="300MiB")))
+        builder = ProgramBuilder(runner, {}, max_limits=maximum)
         judgement = ProblemJudge.load(builder, CASES, JudgeOptions()).judge(LARGE_ARRAY)
-    assert judgement.message == "the compiler went over the disk limit of 300 MiB"
+    assert judgement.message == message
 
 
 def test_a_compiler_that_runs_out_of_memory_gets_more_once(sandbox, redefine):

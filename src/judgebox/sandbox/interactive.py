@@ -1,8 +1,9 @@
 """Two runs in boxes of their own, each with its stdout piped straight to the other's stdin.
 
-We hold every end of both pipes. So neither side sees the other go until that has been recorded,
-which makes it certain who failed first; and neither gets a SIGPIPE, since what it writes after the
-other has gone is read here and dropped.
+We hold both pipes open for reading, so neither side gets a SIGPIPE: what it writes after the other
+has gone is read here and dropped. We also hold the program's stdout, so the interactor sees its end
+only once the program's ending is recorded. The interactor's stdout is its own, since some close it
+to end the input, and then read the answer.
 """
 
 import contextlib
@@ -23,6 +24,9 @@ from judgebox.sandbox.execution.attempt import HostOutOfMemory
 from judgebox.sandbox.job import Job, Peer
 from judgebox.sandbox.runner import TRIES, Runner, admit_together
 from judgebox.units import MiB
+
+_EXIT_GRACE = 3
+"""Seconds in which an interactor whose stdout has closed counts as having been exiting."""
 
 
 class InteractiveRuns(NamedTuple):
@@ -70,6 +74,7 @@ class _Session:
         self._ready, self._abort = threading.Barrier(2), Cancellation()
         self._over = threading.Event(), threading.Event()
         self._runs: dict[int, Run] = {}
+        self._interactor_left = False
         self._errors: list[BaseException] = []
         waits = self._own(memory_file("waits"))
         pipes = self._pipe(), self._pipe()
@@ -116,7 +121,8 @@ class _Session:
             raise
         if self._errors:
             raise self._errors[0]
-        program_ended_first = self._peers[0].ended < self._peers[1].ended
+        first, second = self._peers
+        program_ended_first = first.ended < second.ended and not self._interactor_left
         return InteractiveRuns(self._runs[0], self._runs[1], program_ended_first)
 
     def _fail(self, error: BaseException) -> None:
@@ -127,12 +133,15 @@ class _Session:
     def _run_side(self, job: Job, peer: Peer) -> None:
         try:
             run = self._runs[peer.side] = self._runner.run(replace(job, peer=peer), self._abort)
-            if self._is_final(run) if peer.side else run.status != Status.OK:
+            failed = self._is_final(run) if peer.side else run.status != Status.OK
+            if failed and not peer.side and _has_no_writer(peer.stdin):
+                # The input may have ended only because the interactor did, which then came first.
+                self._interactor_left = self._over[1].wait(_EXIT_GRACE)
+            if failed:
                 os.eventfd_write(self._peers[1 - peer.side].halt, 1)
         except BaseException as error:
             self._fail(error)
-        # This closes our end for writing, and leaves the descriptor to be closed with the rest.
-        os.dup2(peer.halt, peer.stdout, inheritable=False)
+        peer.close_stdout()
         self._over[peer.side].set()
         self._drain(peer.stdin, until=self._over[1 - peer.side])
 
@@ -143,3 +152,9 @@ class _Session:
         # A process that the caller forked meanwhile could keep the end of the file from coming.
         while not until.is_set() and not (events.poll(100) and not os.read(source, MiB)):
             pass
+
+
+def _has_no_writer(pipe: int) -> bool:
+    events = select.poll()
+    events.register(pipe, select.POLLHUP)
+    return bool(events.poll(0))

@@ -1,5 +1,6 @@
 """What to run, and what of the host it may see."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -78,6 +79,10 @@ class Peer:
     """Returns when both sides are ready to start."""
     ended: int = 0
     """Set to the time at which the run ended or was stopped."""
+
+    def close_stdout(self) -> None:
+        """Close this process's copy of `stdout`. Its number stays taken until the end."""
+        os.dup2(self.halt, self.stdout, inheritable=False)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

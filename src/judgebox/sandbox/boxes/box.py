@@ -5,7 +5,7 @@ import errno
 import os
 import select
 import socket
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from judgebox.blobs import Capture
 from judgebox.errors import HostError, InputError
@@ -132,10 +132,14 @@ class Box:
             self._await_ready()
         return self._work
 
-    def execute(self, start: bytes, streams: Sequence[int]) -> dict[str, str]:
+    def execute(
+        self, start: bytes, streams: Sequence[int], on_start: Callable[[], object] | None = None
+    ) -> dict[str, str]:
         """Run the prepared program to its end, and return the supervisor's report."""
         self.runs += 1
         self._send(start, streams)
+        if on_start:
+            on_start()
         return self._receive()[0]
 
     def renew(self) -> None:

@@ -2,6 +2,7 @@
 
 import errno
 import os
+from collections.abc import Callable
 
 from judgebox.errors import HostError, InputError
 from judgebox.host import kernel
@@ -93,7 +94,7 @@ def _execute(box: Box, job: Job, start: bytes, stdin: int) -> dict[str, str]:
         peer.wait_for_start()
         start += wire.encode([("side", peer.side), *_PEER_FDS])
         fds = (peer.stdin, *sinks, peer.stdout, peer.halt, peer.waits)
-        report = _execute_as_owner(box, start, fds)
+        report = _execute_as_owner(box, start, fds, peer.close_stdout if peer.side else None)
         peer.ended = int(report["ended"])
         return report
     source = os.dup(given.stdin) if given and given.stdin is not None else staging.reopen(stdin)
@@ -103,12 +104,14 @@ def _execute(box: Box, job: Job, start: bytes, stdin: int) -> dict[str, str]:
         os.close(source)
 
 
-def _execute_as_owner(box: Box, start: bytes, fds: tuple[int, ...]) -> dict[str, str]:
+def _execute_as_owner(
+    box: Box, start: bytes, fds: tuple[int, ...], on_start: Callable[[], object] | None = None
+) -> dict[str, str]:
     if not (box.unmapped_shares and box.isolation.spare_user):
-        return box.execute(start, fds)
+        return box.execute(start, fds, on_start)
     with owned_by(box.unmapped_shares, box.isolation.spare_user):
         try:
-            return box.execute(start, fds)
+            return box.execute(start, fds, on_start)
         except BaseException:
             box.close()  # The run must be dead before the owner is restored.
             raise

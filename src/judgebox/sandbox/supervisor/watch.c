@@ -303,6 +303,8 @@ bool watch(Run *run, const Message *start, const int exit_fds[EXIT_FDS], Message
     w.next_network = field(&run->plan, "socket_buffers") ? w.started : INT64_MAX;
     if (!send_message(run->program_channel, start))
         fail("reach the prepared program");
+    if (w.side) /* Drop our copy of an interactor's stdout, so that it alone can close the pipe. */
+        CHECK(dup2(w.halt, fd_named(start, "partner")), "release the interactor's stdout");
 
     bool alive = true;
     while (alive && !(w.done && drained(&w.out) & drained(&w.err)))
