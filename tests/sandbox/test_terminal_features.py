@@ -176,6 +176,12 @@ def test_a_process_that_traces_its_parent_is_killed_too(each_sandbox):
     assert (run.status, run.stdout, processes_with(marker)) == ("wall_limit", b"0\n", [])
 
 
+@pytest.mark.parametrize("isolation", ["namespaces", "bwrap"])
+def test_var_tmp_is_the_runs_own_tmp(sandbox_of, isolation):
+    sandbox = sandbox_of(isolation, "poll", THIS_CALLER)
+    assert sandbox.run(["sh", "-c", "touch /var/tmp/made; ls /tmp"]).stdout == b"made\n"
+
+
 def test_doctor_says_what_runs_lack(sandbox_of):
     sandbox_of("landlock", "poll", THIS_CALLER)
     checks = json.loads(refusing("clone", "doctor", "--json").stdout)["checks"]

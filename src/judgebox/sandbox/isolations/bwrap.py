@@ -92,7 +92,7 @@ class Bubblewrap(Isolation):
             yield from self._folder(folder)
         for path, target in links_for(mount_plan):
             if not mount_plan.exposes(path):
-                yield from ("--symlink", target, path)
+                yield from ("--dir", os.path.dirname(path), "--symlink", target, path)
         for mount in mount_plan.mounts:
             if mount.access == "none" and mount.is_folder:
                 yield from ("--remount-ro", mount.path)
