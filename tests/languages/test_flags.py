@@ -74,8 +74,8 @@ def test_a_flag_reaches_no_file_of_the_host(sandbox, tmp_path):
 SANITIZE = ["-fsanitize=address,undefined"]
 
 
-def test_a_sanitized_build_runs_even_with_a_leak_or_a_capped_address_space(sandbox):
-    source = Source(C % "void *volatile p = malloc(9); p = 0", "c")
+def test_a_sanitized_build_runs_even_with_a_capped_address_space(sandbox):
+    source = Source(C % "void *volatile p = malloc(9); free(p)", "c")
     with Sandbox(limiter="poll", cap_address_space=True) as capped:
         for each in (sandbox, capped):
             judgement = each.judge(source, CASES, compile_flag=SANITIZE)
@@ -86,6 +86,7 @@ def test_a_sanitized_build_runs_even_with_a_leak_or_a_capped_address_space(sandb
     ("flag", "code", "words"),
     [
         ("address", "volatile char *p = malloc(4); p[n + 3] = 1", "heap-buffer-overflow"),
+        ("address", "for (void *volatile p; n++ < 9; p = 0) p = malloc(9)", "memory leaks"),
         ("undefined", "volatile int x = 2147483647; x += n", "signed integer overflow"),
     ],
 )
