@@ -9,37 +9,17 @@ import sys
 TEST = "<test>"
 
 
-def run_uncalled_tests(code: bytes, defined: "dict[str, object]") -> None:
-    """Run the tests that the code defines and leaves for pytest or unittest to find."""
-    for name, value in defined.items():
-        is_test = name.startswith("test") and hasattr(value, "__code__")
-        if is_test and callable(value) and code.count(name.encode() + b"(") == 1:
-            value()
-    if b"unittest" not in code:
-        return
-    import unittest
-
-    kinds = [
-        x for x in defined.values() if isinstance(x, type) and issubclass(x, unittest.TestCase)
-    ]
-    result = unittest.TestResult()
-    unittest.TestSuite(map(unittest.defaultTestLoader.loadTestsFromTestCase, kinds)).run(result)
-    for _, text in result.failures + result.errors:
-        raise AssertionError(text.strip().splitlines()[-1])
-    for _, reason in result.skipped:
-        if reason.encode() not in code or not reason:
-            raise AssertionError("the solution skipped a test")
-
-
 def main() -> None:
     with open("_test", "rb", buffering=0) as file:
-        proof, prelude, code = file.read().split(b"\0", 2)
+        proof, collecting, prelude, code = file.read().split(b"\0", 3)
     os.unlink("_test")
     write, stderr, _kept = os.write, os.dup(2), sys.modules["__main__"]
+    collector = type(sys)("collector")  # It stays empty for code that defines no tests.
+    exec(collecting, vars(collector))
     try:
-        tests = compile(code, TEST, "exec")
+        tests = collector.instrumented(code, TEST) if collecting else compile(code, TEST, "exec")
     except (SyntaxError, ValueError) as error:
-        write(stderr, ascii(error).encode()[:500] + proof + b"?")
+        write(stderr, proof + b"?does not compile: " + ascii(error).encode())
         return
     del sys.argv[0]
     path = os.path.abspath(sys.argv[0])
@@ -54,9 +34,15 @@ def main() -> None:
         module.__name__, sys.modules["__main__"], own = "__main__", module, dict(names)
         if b"unittest" in code:  # Its way of ending looks like any other early exit.
             vars(__import__("unittest"))["main"] = lambda *_, **__: None
+        if collecting:
+            names[collector.STARTED] = set()
         exec(tests, names)
-        run_uncalled_tests(code, {k: x for k, x in names.items() if own.get(k) is not x})
-    except Exception as error:
+        if collecting:
+            defined = {name: x for name, x in names.items() if own.get(name) is not x}
+            collector.run_uncalled(code, defined, path)
+    except SystemExit:
+        raise
+    except BaseException as error:
         import linecache
         import traceback
 
@@ -64,7 +50,15 @@ def main() -> None:
         linecache.cache[TEST] = 0, None, code.decode(errors="replace").splitlines(True), ""
         traceback.print_exception(type(error), error, trace)
         places = [frame.f_code.co_filename for frame, _ in traceback.walk_tb(trace)]
-        if isinstance(error, AssertionError) and path not in places:
+        lacks_pytest = isinstance(error, ImportError) and error.name == "pytest"
+        if path not in places and (type(error).__name__ == "CannotRun" or lacks_pytest):
+            cure = "; install it for " + sys.executable if lacks_pytest else ""
+            write(
+                stderr, proof + b"?cannot be run: " + (str(error) + cure).encode(errors="replace")
+            )
+        elif path not in places and (
+            isinstance(error, AssertionError) or type(error).__name__ == "Failed"  # pytest's
+        ):
             write(stderr, proof + b"!")
         sys.exit(1)
     write(stderr, proof + b".")

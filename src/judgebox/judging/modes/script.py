@@ -6,7 +6,10 @@ printed marker can stand in for that.
 """
 
 import os
+import re
 from dataclasses import replace
+from functools import cache
+from pathlib import Path
 
 from judgebox.blobs import Blob
 from judgebox.errors import InputError
@@ -21,6 +24,7 @@ from judgebox.units import KiB
 
 _LANGUAGES = ("python", "pypy")
 _HARNESS = "_harness.py"
+_DEFINES_TESTS = re.compile(rb"\bdef\s+test|\bclass\s+Test|\btest\w*\s*=(?!=)|unittest")
 _SILENCE = b"import os as _os; _os.dup2(_os.open(_os.devnull, _os.O_WRONLY), 2)\n"
 """For a second try, where a flood of stderr has left no room for the proof."""
 
@@ -46,7 +50,8 @@ def run_in_harness(
 ) -> tuple[Run, CheckResult | None]:
     """Run `prelude`, the solution and `code`. There is a result only if that did not succeed."""
     job, proof = context.job(test, test.input()), os.urandom(16).hex().encode()
-    files = {_HARNESS: harness().encode(), "_test": b"\0".join((proof, prelude, code))}
+    collecting = _collector() if _DEFINES_TESTS.search(code) else b""
+    files = {_HARNESS: harness().encode(), "_test": b"\0".join((proof, collecting, prelude, code))}
     at = job.command.index(context.submission.program.values["entry"][0])
     command = [*job.command[:at], _HARNESS, *job.command[at:]]
     run = context.run(replace(job, command=command, files={**job.files, **files}))
@@ -56,13 +61,17 @@ def run_in_harness(
     if found:
         run = replace(run, stderr_blob=Blob(before + after[1:]))
     if after[:1] == b"?":
-        message = f"the test's code does not compile: {printable(before)}"
-        return run, CheckResult(Verdict.JE, message)
+        return run, CheckResult(Verdict.JE, f"the test's code {printable(after[1:500])}")
     if after[:1] == b"!" and run.status == Status.NONZERO_EXIT:
         return run, CheckResult(Verdict.WA, _failed_assertion(before))
     if after[:1] != b"." and run.status == Status.OK:
         return run, CheckResult(Verdict.WA, "it exited before its test had run to the end")
     return run, context.failure(run)
+
+
+@cache
+def _collector() -> bytes:
+    return Path(__file__).with_name("collector.py").read_bytes()
 
 
 def _failed_assertion(stderr: bytes) -> str:
