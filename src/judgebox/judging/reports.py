@@ -11,7 +11,8 @@ _MAX_LINE_LENGTH = 200
 
 _REPORT = re.compile(
     rb"""
-      (?: ==\d{1,9}==(?:ERROR|WARNING) | ^WARNING ): [ ] \w+Sanitizer: .* (?:\n(?=\n\w+[ ]leak))? (?:\n.+)*
+      (?: ==\d{1,9}==(?:ERROR|WARNING) | ^WARNING ): [ ] \w+Sanitizer: .*
+      (?: \n (?=\n\w+[ ]leak) )? (?:\n.+)*
     | ^ .{1,300}?: [ ] runtime[ ]error: .* (?:\n[ ].*)*                          # UBSan
     | Exception[ ]in[ ]thread[ ] .* \n Traceback .* (?:\n[ ].*)* (?:\n.+)?        # Python
     | Exception[ ]in[ ]thread[ ] .* (?:\n (?:\t|Caused[ ]by:) .*)*                # The JVM
