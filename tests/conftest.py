@@ -92,7 +92,12 @@ def _no_skip_in_ci(report):
 @pytest.fixture(scope="session", autouse=True)
 def _private_settings(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        for kind in ("CACHE", "CONFIG", "DATA", "STATE"):
+        # Workers share the cache, since it takes minutes to fill for Go, Kotlin and images.
+        own = tmp_path_factory.getbasetemp()
+        cache = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "cache"
+        cache.mkdir(exist_ok=True)
+        patch.setenv("XDG_CACHE_HOME", str(cache))
+        for kind in ("CONFIG", "DATA", "STATE"):
             patch.setenv(f"XDG_{kind}_HOME", str(tmp_path_factory.mktemp(kind.lower())))
         for name in list(os.environ):
             if name.startswith("JUDGEBOX_") and name != "JUDGEBOX_SUPERVISOR":

@@ -135,3 +135,13 @@ def test_the_hosts_toolchains_are_not_the_images(base, cli):
     }
     done = cli("run", "--image", base, "python3", "-c", "import sys; print(sys.executable)")
     assert done.stdout == "/usr/bin/python3\n"
+
+
+def test_an_empty_hosts_file_is_filled_and_no_link_is_followed_out(archive, tmp_path):
+    def hosts(*members):
+        return Path(open_image(str(archive(tar_of(*members)))).folder, "etc/hosts")
+
+    assert hosts(("etc/hosts", b"")).read_text().startswith("127.0.0.1 localhost")
+    assert hosts(("etc/hosts", b"own")).read_text() == "own"
+    hosts(("etc/hosts", tarfile.SYMTYPE, tmp_path / "outside"))
+    assert not (tmp_path / "outside").exists()

@@ -125,6 +125,15 @@ def test_the_cache_drops_what_was_unused_for_longest(cache, monkeypatch):
     assert [key for key in ("a1", "a2", "a3") if store.load(key)] == ["a1", "a3"]
 
 
+def test_what_is_prepared_survives_a_change_to_how_programs_run(sandbox, jobs, redefine):
+    source = Source('#include <bits/stdc++.h>\nint main() { puts("42"); } // %d', "cpp")
+    sandbox.judge(Source(source.text % 1, "cpp"), CASES)
+    redefine("cpp", "run", env={"ANY": "1"})
+    jobs.clear()
+    assert sandbox.judge(Source(source.text % 2, "cpp"), CASES).verdict == "AC"
+    assert len(jobs) == 2  # The compile and the run.
+
+
 def test_the_precompiled_header_is_used_and_repaired(sandbox, compiles, cache, jobs, redefine):
     # With -H, gcc lists each header that it reads, and marks a precompiled one with "!".
     redefine("cpp", "compile", command=(*catalog.named("cpp").compile.command, "-H"))

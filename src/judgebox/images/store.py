@@ -8,11 +8,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from judgebox.errors import HostError, InputError
+from judgebox.files.rooted import resolve_in
 from judgebox.files.text import printable
 from judgebox.images import engine
 from judgebox.images.archive import ImageConfig, open_archive
 from judgebox.judging.programs.cache import cache_folder, open_folder
 from judgebox.linux import libc
+from judgebox.sandbox.filesystem.root import HOSTNAME
 from judgebox.sandbox.job import Image
 
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
@@ -70,5 +72,15 @@ def _unpack_once(folder: Path, unpack: Callable[[str], None]) -> None:
         (draft / "root").chmod(0o755)
         unpack(os.path.realpath(draft / "root"))
         (draft / "root.tar").unlink(missing_ok=True)
+        _name_localhost(draft / "root")
         libc().syncfs(lock.fileno())
         (draft / "root").rename(folder)
+
+
+def _name_localhost(root: Path) -> None:
+    """Write /etc/hosts if the image leaves that to its engine, as nearly all do."""
+    with contextlib.suppress(OSError):
+        hosts = Path(resolve_in(os.path.realpath(root), "/etc/hosts"))
+        if not (hosts.exists() and hosts.stat().st_size):
+            hosts.write_text(f"127.0.0.1 localhost {HOSTNAME}\n")
+            hosts.chmod(0o644)

@@ -65,10 +65,13 @@ class Executor:
         """Run a step that has limits of its own."""
         return self.run(step, self.job(step, build_limits(step), files, values, visible))
 
-    def identity(self) -> list[object]:
-        """Return all that a build's result depends on, apart from its files."""
+    def identity(self, step: Build | None = None) -> list[object]:
+        """Return all that a build's result depends on, apart from its files.
+
+        With `step`, the rest of the language's definition is left out.
+        """
         return [
-            self.language,
+            step or self.language,
             self.toolchain.identity(),
             self.runner.isolation == "none",
             [path for path in self.hidden if self.toolchain.shows(path)],

@@ -28,7 +28,7 @@ _failed: set[Path] = set()
 
 def prepared_folder(executor: Executor, step: Prepare) -> str | None:
     """Return the folder that `step` makes, or None while it cannot be had."""
-    key = key_of(executor.identity())[:32]
+    key = key_of(executor.identity(step))[:32]
     try:
         root = _root(executor)
         if found := _find(root, key):
