@@ -81,7 +81,8 @@ static int64_t sum_of_shares(const Usage *usages, size_t count) {
 
 /* Shares shift when a process ends between two readings, so a new peak is read twice. */
 static int64_t confirm(MemoryUsage *memory, const Usage *usages, size_t count, int64_t files) {
-    int64_t started = now();
+    /* In CPU time, so that waiting for a busy core does not put the next reading off. */
+    int64_t started = read_clock(CLOCK_THREAD_CPUTIME_ID);
     set_fs_user(memory->user); /* in a container, root may not read another user's maps */
     int64_t exact = files + sum_of_shares(usages, count);
     if (count > 1 && exact > memory->peak) {
@@ -89,7 +90,7 @@ static int64_t confirm(MemoryUsage *memory, const Usage *usages, size_t count, i
         exact = MIN(exact, again);
     }
     set_fs_user(0);
-    memory->next_confirm = started + (now() - started) * CONFIRM_SHARE;
+    memory->next_confirm = now() + (read_clock(CLOCK_THREAD_CPUTIME_ID) - started) * CONFIRM_SHARE;
     return exact;
 }
 
