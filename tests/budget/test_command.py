@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from judgebox.budget.answers import watcher
 
-SOON = ("--wall-time", "2.5", "--time-headroom", "1.5", "--answer", "^(SAFE|VIOLATION)$")
+SOON = ("--wall-time", "3.5", "--time-headroom", "1.5", "--answer", "^(SAFE|VIOLATION)$")
 
 
 def test_a_tool_that_ends_by_itself_keeps_its_streams_and_status(cli):

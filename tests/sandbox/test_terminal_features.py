@@ -27,8 +27,8 @@ udp.bind(("localhost", 8000)), udp.sendto(b"42", ("localhost", 8000))
 print(udp.recv(2).decode())
 """
 FILL_SOCKETS = """
-import contextlib, socket, struct, sys, time
-server, kept = socket.create_server(("127.0.0.1", 0)), []
+import contextlib, os, socket, struct, sys, time
+kept = []
 def unread():
     client = socket.create_connection(server.getsockname())
     kept.extend((server.accept()[0], client))
@@ -44,8 +44,11 @@ def read():
     kept.pop().close()
     with kept.pop() as connection:
         while connection.recv(1 << 16): pass
-for _ in range(int(sys.argv[2])): globals()[sys.argv[1]]()
-time.sleep(0.5)
+for _ in range(int(sys.argv[2]) // 900):  # One process may not have more open.
+    if not os.fork(): break
+server = socket.create_server(("127.0.0.1", 0))
+for _ in range(min(int(sys.argv[2]), 900)): globals()[sys.argv[1]]()
+time.sleep(1.5)
 """
 BUGS = r"""
 #include <pthread.h>
@@ -125,11 +128,18 @@ def test_a_box_keeps_its_network_until_a_run_uses_it(sandbox_of):
 @pytest.mark.parametrize("isolation", ["namespaces", "bwrap"])
 @pytest.mark.parametrize(
     ("how", "count", "cause"),
-    [("unread", 100, "socket_buffers"), ("reset", 900, "socket_buffers"), ("read", 100, None)],
+    [("unread", 100, "socket_buffers"), ("reset", 3600, "socket_buffers"), ("read", 100, None)],
 )
 def test_socket_buffers_are_limited(sandbox_of, isolation, how, count, cause):
     sandbox = sandbox_of(isolation, "poll", THIS_CALLER)
-    run = python(sandbox, FILL_SOCKETS, how, count, memory="32MiB", cpu_time=20)
+    run = python(
+        sandbox,
+        FILL_SOCKETS,
+        how,
+        count,
+        memory="64MiB" if how == "reset" else "32MiB",
+        cpu_time=20,
+    )
     assert (run.status, run.cause) == ("memory_limit" if cause else "ok", cause), run.stderr
 
 

@@ -12,6 +12,7 @@
 
 #define SOCKET_OVERHEAD 4096 /* roughly what the kernel spends on an open socket */
 #define FULL_SOCKET (4 * MIB)
+#define ESTIMATE_LIMIT (256 * MIB)
 
 /* Returns the number behind the first `label`, wherever that is on its line, or -1. */
 static int64_t number_behind(const char *text, const char *label) {
@@ -81,7 +82,7 @@ static void add_table(Queues *queues, const char *name, int64_t limit) {
  *
  * Only cgroup v2 charges these buffers to the run, and they come from a pool that the host shares.
  */
-bool network_buffers_exceed(pid_t init, int64_t limit) {
+bool network_buffers_exceed(pid_t init, int64_t limit, int64_t *unlisted_before) {
     const char *summary = read_file(proc, FORMAT("%d/net/sockstat", init));
     int64_t sockets = number_after(summary, "sockets: used ");
     int64_t whole_host = number_behind(summary, " mem ") * getpagesize(); /* TCP's comes first */
@@ -97,7 +98,10 @@ bool network_buffers_exceed(pid_t init, int64_t limit) {
     if (listed.bytes > limit)
         return true;
     /* A connection that has ended keeps its unread data, but is in no table. Such sockets are taken
-     * for full only if both the host's total and the run's traffic are large enough for that. */
-    return listed.bytes + (sockets - listed.sockets) * FULL_SOCKET > limit && whole_host > limit &&
-           number_behind(read_file(proc, FORMAT("%d/net/dev", init)), " lo:") > limit;
+     * for full only if both the host's total and the run's traffic are large enough for that. One
+     * that was just closed looks the same, so this estimate has a high bar, and must hold twice. */
+    int64_t unlisted = sockets - listed.sockets, lasting = MIN(unlisted, *unlisted_before);
+    *unlisted_before = unlisted;
+    return lasting * FULL_SOCKET > ESTIMATE_LIMIT && whole_host > ESTIMATE_LIMIT &&
+           number_behind(read_file(proc, FORMAT("%d/net/dev", init)), " lo:") > ESTIMATE_LIMIT;
 }

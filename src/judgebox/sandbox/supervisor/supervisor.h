@@ -103,7 +103,7 @@ void run_steps(const Message *plan);
 /* network.c */
 
 void network_refresh(void);
-bool network_buffers_exceed(pid_t init, int64_t limit);
+bool network_buffers_exceed(pid_t init, int64_t limit, int64_t *unlisted_before);
 
 /* folders.c */
 

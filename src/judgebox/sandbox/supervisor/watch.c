@@ -21,7 +21,7 @@ typedef struct {
     int64_t denied; /* the time that it left its cores unused while it was waiting for one */
     int64_t last_tick, cpu_at_tick, next_cpu, next_memory, next_disk, next_network;
     int halt, waits, side; /* in an interactive run: see ../interactive.py */
-    int64_t partner_wait_credit;
+    int64_t partner_wait_credit, unlisted_sockets;
     size_t max_threads;
     const char *stop;
     bool stopping, done;
@@ -111,7 +111,8 @@ static void check_disk(Watch *w) {
 /* Reading the tables of many sockets is slow, so it may take a fifth of the time. */
 static void check_network(Watch *w) {
     int64_t started = now();
-    if (network_buffers_exceed(w->run->init, number(&w->run->plan, "socket_buffers")))
+    int64_t limit = number(&w->run->plan, "socket_buffers");
+    if (network_buffers_exceed(w->run->init, limit, &w->unlisted_sockets))
         stop(w, "sockets");
     w->next_network = now() + 4 * (now() - started);
 }
