@@ -86,9 +86,9 @@ def lay_out(submission: Submission) -> Layout:
 
     alone = submission.single and not (submission.included or submission.data)
     places = _places(sources, language, entry, alone=alone)
-    unused = (
-        sources.keys() - _imported(entry, sources, rules.imports) if entry and rules.imports else ()
-    )
+    unused = set[str]()
+    if entry and rules.imports and len(sources) > 1:
+        unused = sources.keys() - _imported(entry, sources, rules.imports)
     invalid = (f"{printable(n)}, {x}" for n, x in errors.items() if x and n not in unused)
     return Layout(
         files=files | {place: sources[name] for name, place in places.items()},

@@ -29,12 +29,12 @@ static void bring_loopback_up(void) {
     close(fd);
 }
 
-/* `text` is that of net/sockstat or net/sockstat6. */
-static bool lists_sockets(const char *text) {
+/* Counts the sockets in the tables. `text` is that of net/sockstat or net/sockstat6. */
+static int64_t count_listed(const char *text) {
+    int64_t count = 0;
     for (const char *at = text; (at = strstr(at, " inuse ")); at++)
-        if (atoll(at + strlen(" inuse ")))
-            return true;
-    return false;
+        count += atoll(at + strlen(" inuse "));
+    return count;
 }
 
 /* Gives the calling process, and so the init that it forks next, a network that no run has used. */
@@ -46,8 +46,8 @@ void network_refresh(void) {
     if (opened) {
         bool unused = number_behind(read_text(files[DEVICES]), " lo:") == 0;
         /* A socket can outlive its run without traffic: in a cycle of SCM_RIGHTS messages. */
-        if (unused && !lists_sockets(read_text(files[SOCKETS])) &&
-            !lists_sockets(read_text(files[SOCKETS6])))
+        if (unused && !count_listed(read_text(files[SOCKETS])) &&
+            !count_listed(read_text(files[SOCKETS6])))
             return;
         for (int i = 0; i < FILES; i++)
             close_fd(&files[i]);
@@ -87,15 +87,18 @@ bool network_buffers_exceed(pid_t init, int64_t limit, int64_t *unlisted_before)
     int64_t sockets = number_after(summary, "sockets: used ");
     int64_t whole_host = number_behind(summary, " mem ") * getpagesize(); /* TCP's comes first */
     Queues listed = {0};
-    if (lists_sockets(summary)) { /* A table is slow to read even when it is empty. */
+    int64_t in_ipv4 = count_listed(summary);
+    int64_t in_ipv6 = count_listed(read_file(proc, FORMAT("%d/net/sockstat6", init)));
+    if (in_ipv4) { /* A table is slow to read even when it is empty. */
         add_table(&listed, FORMAT("%d/net/tcp", init), limit);
         add_table(&listed, FORMAT("%d/net/udp", init), limit);
     }
-    if (lists_sockets(read_file(proc, FORMAT("%d/net/sockstat6", init)))) {
+    if (in_ipv6) {
         add_table(&listed, FORMAT("%d/net/tcp6", init), limit);
         add_table(&listed, FORMAT("%d/net/udp6", init), limit);
     }
-    if (listed.bytes > limit)
+    /* The run goes on while the tables are read, so they may list sockets that never coexisted. */
+    if (listed.bytes > limit && listed.sockets <= in_ipv4 + in_ipv6)
         return true;
     /* A connection that has ended keeps its unread data, but is in no table. Such sockets are taken
      * for full only if both the host's total and the run's traffic are large enough for that. One
