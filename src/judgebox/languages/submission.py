@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from judgebox.arguments import StrPath
 from judgebox.errors import InputError
@@ -58,7 +58,7 @@ class Submission:
 
 def has_extension(name: str, extensions: Sequence[str]) -> bool:
     """Tell whether a name ends in one of `extensions`, in that spelling or in capitals."""
-    extension = PurePosixPath(name).suffix
+    extension = os.path.splitext(name)[1]
     return extension in extensions or extension.lower() in extensions
 
 

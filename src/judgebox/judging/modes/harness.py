@@ -15,7 +15,8 @@ def main() -> None:
     os.unlink("_test")
     write, stderr, _kept = os.write, os.dup(2), sys.modules["__main__"]
     collector = type(sys)("collector")  # It stays empty for code that defines no tests.
-    exec(collecting, vars(collector))
+    if collecting:
+        exec(collecting, vars(collector))
     try:
         tests = collector.instrumented(code, TEST) if collecting else compile(code, TEST, "exec")
     except (SyntaxError, ValueError) as error:
